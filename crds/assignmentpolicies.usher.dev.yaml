@@ -143,14 +143,14 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   kinds:
-                    description: '`ServerAssignment`, `BatchSession` or both.'
+                    description: Any of `ServerAssignment`, `BatchSession` and `WorkloadAssignment`.
                     items:
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
-                      - rule: self.matches(r'^(?i)(ServerAssignment|BatchSession)$')
-                        message: must be ServerAssignment or BatchSession
-                    maxItems: 2
+                      - rule: self.matches(r'^(?i)(ServerAssignment|BatchSession|WorkloadAssignment)$')
+                        message: must be ServerAssignment, BatchSession or WorkloadAssignment
+                    maxItems: 3
                     type: array
                     x-kubernetes-list-type: atomic
               per:

@@ -6104,6 +6104,2242 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: workloadassignments.usher.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: usher.dev
+  scope: Namespaced
+  names:
+    kind: WorkloadAssignment
+    plural: workloadassignments
+    singular: workloadassignment
+    categories:
+    - usher
+    shortNames:
+    - wa
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Outcome
+      type: string
+      jsonPath: .status.outcome
+    - name: Accelerator
+      type: string
+      jsonPath: .status.requirements[*].assigned.accelerator
+    - name: Pods
+      type: integer
+      jsonPath: .status.group.size
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: User
+      type: string
+      jsonPath: .spec.user
+    - name: GPUs
+      type: integer
+      jsonPath: .status.devices
+    - name: Node
+      type: string
+      jsonPath: .status.requirements[*].assigned.nodes[0]
+      priority: 1
+    - name: Starts by
+      type: string
+      jsonPath: .status.queue.expectedStart.by
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A group of pods that another controller creates, and that start together or not at all. Only the operator
+          writes it.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+            description: Always `usher.dev/v1alpha1`.
+          kind:
+            type: string
+            description: The kind.
+          metadata:
+            type: object
+          spec:
+            description: A group of pods that another controller creates, and that start together or not at all. Only the
+              operator writes it.
+            required:
+            - requirements
+            type: object
+            properties:
+              user:
+                maxLength: 253
+                type: string
+                description: 'Whom policies charge: the pods'' `usher.dev/user`, where the operator may believe it.'
+              priority:
+                description: Higher is placed first, then older. It counts only within an account. If the catalog turns preemption
+                  on, it also stops lower priorities there.
+                maximum: 100
+                minimum: 0
+                type: integer
+                default: 10
+              preemptible:
+                type: boolean
+                description: 'Whether it may be stopped for other work. It may only if every pod has `usher.dev/preemptible:
+                  "true"`.'
+              requirements:
+                description: The groups of pods. At most 2,048 pods in all.
+                items:
+                  description: A group of identical pods.
+                  required:
+                  - name
+                  type: object
+                  properties:
+                    name:
+                      description: The group's name, which is part of its pods' DNS names.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        message: must be lower-case letters and digits, with '-' only between them, such as gpu-worker
+                    replicas:
+                      description: How many pods.
+                      maximum: 2048
+                      minimum: 1
+                      type: integer
+                      default: 1
+                    accelerator:
+                      description: The accelerator, with its fallbacks.
+                      type: object
+                      properties:
+                        type:
+                          maxLength: 253
+                          type: string
+                          description: 'A model: `H100`, `A100-80GB`, `A100/1g.5gb` (a MIG slice) or `T4/shared`. Case and
+                            punctuation are ignored, and a label value such as `nvidia-tesla-t4` works too. `any` is every
+                            other allowed model of the same vendor and variant, nearest in strength first; `cpu` is no accelerator.
+                            Unset, any model serves.'
+                        count:
+                          maximum: 1024
+                          minimum: 1
+                          type: integer
+                          description: Devices per pod. Unset, it is the first choice's, else the template's device limit,
+                            else 1; for a TPU, all of the node's chips.
+                        minMemory:
+                          anyOf:
+                          - enum:
+                            - it must be a size in Ki, Mi, Gi or Ti (or k, M, G or T), with no space and no B, such as 80Gi
+                          - pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                            minimum: 0
+                            multipleOf: 1
+                          maxLength: 64
+                          x-kubernetes-int-or-string: true
+                          description: Least nominal memory per device, such as `80Gi`. A fallback inherits the first choice's.
+                          not:
+                            enum:
+                            - it must be a size in Ki, Mi, Gi or Ti (or k, M, G or T), with no space and no B, such as 80Gi
+                        vendor:
+                          maxLength: 63
+                          type: string
+                          description: '`NVIDIA`, `AMD`, `Intel`, `Google` or `AWS`.'
+                          x-kubernetes-validations:
+                          - rule: self.matches(r'^(?i)(NVIDIA|AMD|Intel|Google|AWS)$')
+                            message: must be NVIDIA, AMD, Intel, Google or AWS
+                        nodeSelector:
+                          additionalProperties:
+                            maxLength: 63
+                            type: string
+                            x-kubernetes-validations:
+                            - rule: self.matches(r'^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$')
+                              message: 'must be a label value: letters and digits, with ''-'', ''_'' or ''.'' only between
+                                them, such as us-east1-b'
+                          maxProperties: 64
+                          type: object
+                          description: 'Node labels that this choice alone requires: spot nodes first, say, and on-demand
+                            ones as a fallback.'
+                        fallback:
+                          description: Further choices, tried in order.
+                          items:
+                            description: One accelerator that would do.
+                            type: object
+                            properties:
+                              type:
+                                maxLength: 253
+                                type: string
+                                description: 'A model: `H100`, `A100-80GB`, `A100/1g.5gb` (a MIG slice) or `T4/shared`. Case
+                                  and punctuation are ignored, and a label value such as `nvidia-tesla-t4` works too. `any`
+                                  is every other allowed model of the same vendor and variant, nearest in strength first;
+                                  `cpu` is no accelerator. Unset, any model serves.'
+                              count:
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                                description: Devices per pod. Unset, it is the first choice's, else the template's device
+                                  limit, else 1; for a TPU, all of the node's chips.
+                              minMemory:
+                                anyOf:
+                                - enum:
+                                  - it must be a size in Ki, Mi, Gi or Ti (or k, M, G or T), with no space and no B, such
+                                    as 80Gi
+                                - pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  minimum: 0
+                                  multipleOf: 1
+                                maxLength: 64
+                                x-kubernetes-int-or-string: true
+                                description: Least nominal memory per device, such as `80Gi`. A fallback inherits the first
+                                  choice's.
+                                not:
+                                  enum:
+                                  - it must be a size in Ki, Mi, Gi or Ti (or k, M, G or T), with no space and no B, such
+                                    as 80Gi
+                              vendor:
+                                maxLength: 63
+                                type: string
+                                description: '`NVIDIA`, `AMD`, `Intel`, `Google` or `AWS`.'
+                                x-kubernetes-validations:
+                                - rule: self.matches(r'^(?i)(NVIDIA|AMD|Intel|Google|AWS)$')
+                                  message: must be NVIDIA, AMD, Intel, Google or AWS
+                              nodeSelector:
+                                additionalProperties:
+                                  maxLength: 63
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - rule: self.matches(r'^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$')
+                                    message: 'must be a label value: letters and digits, with ''-'', ''_'' or ''.'' only between
+                                      them, such as us-east1-b'
+                                maxProperties: 64
+                                type: object
+                                description: 'Node labels that this choice alone requires: spot nodes first, say, and on-demand
+                                  ones as a fallback.'
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                    template:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: A pod template, as in a Job. The container that has a device limit gets the accelerator,
+                        else the first.
+                maxItems: 32
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              problem:
+                maxLength: 1024
+                type: string
+                description: What is wrong with the pods' annotations. Until it is mended, no pod is released.
+          status:
+            description: What Usher decided and saw.
+            type: object
+            properties:
+              observedGeneration:
+                description: The generation that this status speaks of.
+                type: integer
+              phase:
+                enum:
+                - Pending
+                - Starting
+                - Running
+                - Stopping
+                - Suspended
+                - Succeeded
+                - Failed
+                - Evaluated
+                type: string
+                description: Where the request is in its life.
+                maxLength: 9
+              outcome:
+                enum:
+                - Denylisted
+                - OtherFailure
+                - TooManyAssignments
+                - Assigned
+                - InsufficientQuota
+                - AllAcceleratorsUnavailable
+                - AcceleratorUnavailable
+                type: string
+                description: The result of the latest try at placing it.
+                maxLength: 26
+              message:
+                maxLength: 1024
+                type: string
+                description: The state of things in one line.
+              hadFallback:
+                type: boolean
+                description: 'When assigned: some requirement got other than its first choice. Otherwise: more than one was
+                  tried.'
+              feasible:
+                type: boolean
+                description: 'For a request without a place: whether it would get one once others have freed what they hold.'
+              devices:
+                type: integer
+                description: How many accelerators all its pods have together, or else ask for as their first choice. Absent
+                  for none.
+              requirements:
+                description: Every requirement, placed or not.
+                items:
+                  description: The verdict on one requirement. A server has one, named `server`.
+                  required:
+                  - name
+                  type: object
+                  properties:
+                    name:
+                      description: The requirement's name.
+                      maxLength: 253
+                      type: string
+                    requested:
+                      description: The first choice, as it was typed.
+                      type: object
+                      properties:
+                        variant:
+                          description: The variant, given or inferred.
+                          maxLength: 253
+                          type: string
+                        accelerator:
+                          description: The type; empty for any model or for none.
+                          maxLength: 253
+                          type: string
+                        count:
+                          type: integer
+                          description: Devices per pod; absent where the node decides, as for a TPU.
+                        shape:
+                          description: The shape.
+                          maxLength: 253
+                          type: string
+                        version:
+                          description: The runtime version.
+                          maxLength: 253
+                          type: string
+                    attempted:
+                      description: Each candidate that was tried, in order.
+                      items:
+                        description: One candidate that was tried.
+                        required:
+                        - accelerator
+                        - reason
+                        type: object
+                        properties:
+                          accelerator:
+                            description: The model; `any` for any model and `cpu` for none.
+                            maxLength: 253
+                            type: string
+                          reason:
+                            description: What became of it.
+                            enum:
+                            - Assigned
+                            - NoNodes
+                            - NoSuchAccelerator
+                            - IncompatibleArchitecture
+                            - DesignatedNodesUnavailable
+                            - NodesExcluded
+                            - InsufficientResources
+                            - PodLimitExceeded
+                            - VolumeUnavailable
+                            - VolumeInUse
+                            - VolumeNotShareable
+                            - VolumeLimitExceeded
+                            - QuotaExceeded
+                            - NotAllowed
+                            - SchedulerRefused
+                            - SearchLimitReached
+                            - Reserved
+                            - Provisioning
+                            - ProvisioningTimedOut
+                            - PodAffinity
+                            - PodAntiAffinity
+                            - TopologySpread
+                            - Preempting
+                            - GuaranteedToOthers
+                            - BudgetSpent
+                            - Maintenance
+                            - NodeSetAside
+                            - KeptForDevices
+                            - TimeLimitTooLong
+                            - StrategyNotAllowed
+                            type: string
+                            maxLength: 26
+                          message:
+                            description: The same, for people.
+                            maxLength: 1024
+                            type: string
+                      maxItems: 24
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    assigned:
+                      description: Its place; only where it fits.
+                      required:
+                      - accelerator
+                      - count
+                      type: object
+                      properties:
+                        accelerator:
+                          description: The canonical name of the model, or `cpu`. It is valid as a `type`.
+                          maxLength: 253
+                          type: string
+                        count:
+                          description: Devices per pod.
+                          type: integer
+                        nodes:
+                          description: The node of each pod, by index. Empty text stands for a node that a pool has yet to
+                            add.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 2048
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        resources:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            maxLength: 64
+                            minimum: 0
+                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          maxProperties: 64
+                          type: object
+                          description: What each pod costs its node, devices included.
+                        share:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            maxLength: 64
+                            minimum: 0
+                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          maxProperties: 64
+                          type: object
+                          description: The CPU and memory that come with the devices, under `nodeShare`. They are part of
+                            `resources`.
+                        resource:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                          description: The resource name under which the pods ask for their devices.
+                        nodeSelector:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxProperties: 64
+                          type: object
+                          description: Labels that the provider requires the pods to select.
+                        tolerations:
+                          description: The keys of the device's own taints, which the pods tolerate.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        image:
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                          description: The image, where it comes from the catalog.
+                        admitted:
+                          description: What else a ResourceQuota counts; only in a namespace that has one.
+                          type: object
+                          properties:
+                            limits:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: Its limits on CPU, memory and ephemeral storage.
+                            priorityClassName:
+                              maxLength: 253
+                              type: string
+                              description: Its PriorityClass.
+                            terminating:
+                              description: Whether it has `activeDeadlineSeconds`.
+                              type: boolean
+                        hidesDevices:
+                          type: boolean
+                          description: A policy limits the node's devices, so the pod's containers that get none are kept
+                            from seeing any.
+                    failure:
+                      description: What stops it; only where it does not fit.
+                      required:
+                      - reason
+                      type: object
+                      properties:
+                        reason:
+                          description: Why, as one word.
+                          enum:
+                          - Assigned
+                          - NoNodes
+                          - NoSuchAccelerator
+                          - IncompatibleArchitecture
+                          - DesignatedNodesUnavailable
+                          - NodesExcluded
+                          - InsufficientResources
+                          - PodLimitExceeded
+                          - VolumeUnavailable
+                          - VolumeInUse
+                          - VolumeNotShareable
+                          - VolumeLimitExceeded
+                          - QuotaExceeded
+                          - NotAllowed
+                          - SchedulerRefused
+                          - SearchLimitReached
+                          - Reserved
+                          - Provisioning
+                          - ProvisioningTimedOut
+                          - PodAffinity
+                          - PodAntiAffinity
+                          - TopologySpread
+                          - Preempting
+                          - GuaranteedToOthers
+                          - BudgetSpent
+                          - Maintenance
+                          - NodeSetAside
+                          - KeptForDevices
+                          - TimeLimitTooLong
+                          - StrategyNotAllowed
+                          type: string
+                          maxLength: 26
+                        message:
+                          description: Why, for people.
+                          maxLength: 1024
+                          type: string
+                        unplacedReplicas:
+                          type: integer
+                          description: How many of its pods found no room.
+                        hint:
+                          description: What it lacks, as data.
+                          type: object
+                          properties:
+                            closestNode:
+                              maxLength: 253
+                              type: string
+                              description: The node that needs the smallest change.
+                            requiredReduction:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: All that `closestNode` is short of, for one more pod; with `SingleNode`, for all
+                                of them.
+                            requiredPodReduction:
+                              type: integer
+                              description: How many pods too many the nearest otherwise fitting node would have.
+                            availableArchitectures:
+                              description: Architectures on which the requirement would fit now.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 10
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            availableNodes:
+                              description: Nodes outside `designatedNodes` on which it would fit now.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 10
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            availableAccelerators:
+                              description: Other models on which it would fit now.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 10
+                              type: array
+                              x-kubernetes-list-type: atomic
+                    succeededIndexes:
+                      maxLength: 8192
+                      type: string
+                      description: 'The pods that have succeeded in this attempt, as in a Job: `0-3,7`.'
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              group:
+                description: The pods of a WorkloadAssignment.
+                type: object
+                properties:
+                  size:
+                    description: How many pods have to exist before any is released.
+                    type: integer
+                  gated:
+                    description: How many gated pods have no place.
+                    type: integer
+                  waiting:
+                    additionalProperties:
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 2048
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    maxProperties: 32
+                    type: object
+                    description: By requirement, the gated pods for which a place is being looked for.
+                  placed:
+                    additionalProperties:
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 2048
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    maxProperties: 32
+                    type: object
+                    description: By requirement, the pod in each place of `assigned.nodes`. Empty text stands for a place
+                      that is held for a replacement.
+                  heldUntil:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When the places that are held for replacements are given back.
+              remedies:
+                description: What would help, the smallest change first.
+                items:
+                  description: Something that would help.
+                  required:
+                  - action
+                  - message
+                  type: object
+                  properties:
+                    action:
+                      description: The kind of change.
+                      enum:
+                      - UseAccelerator
+                      - ReduceResources
+                      - ReduceReplicas
+                      - SplitPods
+                      - ChangeArchitecture
+                      - ChangeDesignatedNodes
+                      - AllowExcludedNodes
+                      - RelaxTopology
+                      - RelaxAffinity
+                      - RelaxSpread
+                      - MakePreemptible
+                      - FallBackNow
+                      - ShortenTimeLimit
+                      - RaiseTimeLimit
+                      - ChangeStrategy
+                      - RaiseMemory
+                      - RaiseRetryLimit
+                      - StopAssignments
+                      - Wait
+                      - FixSpec
+                      - AskAdministrator
+                      type: string
+                      maxLength: 21
+                    message:
+                      description: The change, for people.
+                      maxLength: 1024
+                      type: string
+                    patch:
+                      maxLength: 32768
+                      type: string
+                      description: A JSON Patch on the request, checked by the planner to make all of it fit.
+                    warning:
+                      maxLength: 1024
+                      type: string
+                      description: What else the patch changes for the program, such as its world size.
+                    contradictsTemplate:
+                      type: boolean
+                      description: True if the patch makes a setting in the template wrong, such as `--nproc-per-node=8`.
+                        The warning names it.
+                maxItems: 3
+                type: array
+                x-kubernetes-list-type: atomic
+              warnings:
+                description: 'What is valid in the spec but probably a mistake, such as `memory: 64m`. Each starts with its
+                  field.'
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
+              queue:
+                description: Its place in the queue and its expected start, while it waits.
+                required:
+                - position
+                - accelerator
+                type: object
+                properties:
+                  position:
+                    description: From 1. Exact up to 10; beyond that, rounded down to 11, 20, 50, 100, 200, 500 and so on.
+                    type: integer
+                  accelerator:
+                    description: The first choice that they wait for.
+                    maxLength: 253
+                    type: string
+                  expectedStart:
+                    description: When it will have its place. Absent where there is no evidence.
+                    required:
+                    - by
+                    - basis
+                    type: object
+                    properties:
+                      by:
+                        description: It should have its place by this time. It may well get it sooner.
+                        format: date-time
+                        maxLength: 40
+                        type: string
+                      basis:
+                        description: '`TimeLimits` holds unless something that ranks ahead arrives, or a node is lost. `History`
+                          goes by what such requests recently waited, and holds about 9 times in 10.'
+                        enum:
+                        - TimeLimits
+                        - History
+                        type: string
+                        maxLength: 10
+              outlook:
+                description: The work in its way, while it waits.
+                required:
+                - seenAt
+                type: object
+                properties:
+                  whyNoExpectedStart:
+                    maxLength: 1024
+                    type: string
+                    description: What evidence is missing for `queue.expectedStart`.
+                  inTheWay:
+                    description: What holds the devices that it could use.
+                    items:
+                      description: Work that holds devices which a waiting request could use.
+                      required:
+                      - whose
+                      type: object
+                      properties:
+                        whose:
+                          description: One `Request` of the same namespace, the rest of `ThisNamespace`, all `OtherNamespaces`,
+                            or the `OtherPods` that Usher did not create.
+                          enum:
+                          - Request
+                          - ThisNamespace
+                          - OtherNamespaces
+                          - OtherPods
+                          type: string
+                          maxLength: 15
+                        name:
+                          maxLength: 253
+                          type: string
+                          description: The name of a `Request`.
+                        count:
+                          description: How many requests, or other pods.
+                          type: integer
+                        devices:
+                          description: How many of the devices they hold.
+                          type: integer
+                        since:
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                          description: When the oldest got its place.
+                        endsBy:
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                          description: When the first of their time limits ends, with its grace period.
+                        withoutLimit:
+                          description: How many of them have no time limit.
+                          type: integer
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  seenAt:
+                    description: When that was seen. Behind the first 10, it is only brought up to date when the position
+                      changes.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+              provisioning:
+                description: The new nodes that it waits for.
+                required:
+                - since
+                type: object
+                properties:
+                  since:
+                    description: When they were asked for.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  pools:
+                    description: How many, of which pools.
+                    items:
+                      description: New nodes that were asked of one pool.
+                      required:
+                      - name
+                      - nodes
+                      type: object
+                      properties:
+                        name:
+                          description: The pool.
+                          maxLength: 253
+                          type: string
+                        nodes:
+                          description: How many nodes.
+                          type: integer
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  held:
+                    description: The places and quota that are held for the request meanwhile.
+                    items:
+                      description: The verdict on one requirement. A server has one, named `server`.
+                      required:
+                      - name
+                      type: object
+                      properties:
+                        name:
+                          description: The requirement's name.
+                          maxLength: 253
+                          type: string
+                        requested:
+                          description: The first choice, as it was typed.
+                          type: object
+                          properties:
+                            variant:
+                              description: The variant, given or inferred.
+                              maxLength: 253
+                              type: string
+                            accelerator:
+                              description: The type; empty for any model or for none.
+                              maxLength: 253
+                              type: string
+                            count:
+                              type: integer
+                              description: Devices per pod; absent where the node decides, as for a TPU.
+                            shape:
+                              description: The shape.
+                              maxLength: 253
+                              type: string
+                            version:
+                              description: The runtime version.
+                              maxLength: 253
+                              type: string
+                        attempted:
+                          description: Each candidate that was tried, in order.
+                          items:
+                            description: One candidate that was tried.
+                            required:
+                            - accelerator
+                            - reason
+                            type: object
+                            properties:
+                              accelerator:
+                                description: The model; `any` for any model and `cpu` for none.
+                                maxLength: 253
+                                type: string
+                              reason:
+                                description: What became of it.
+                                enum:
+                                - Assigned
+                                - NoNodes
+                                - NoSuchAccelerator
+                                - IncompatibleArchitecture
+                                - DesignatedNodesUnavailable
+                                - NodesExcluded
+                                - InsufficientResources
+                                - PodLimitExceeded
+                                - VolumeUnavailable
+                                - VolumeInUse
+                                - VolumeNotShareable
+                                - VolumeLimitExceeded
+                                - QuotaExceeded
+                                - NotAllowed
+                                - SchedulerRefused
+                                - SearchLimitReached
+                                - Reserved
+                                - Provisioning
+                                - ProvisioningTimedOut
+                                - PodAffinity
+                                - PodAntiAffinity
+                                - TopologySpread
+                                - Preempting
+                                - GuaranteedToOthers
+                                - BudgetSpent
+                                - Maintenance
+                                - NodeSetAside
+                                - KeptForDevices
+                                - TimeLimitTooLong
+                                - StrategyNotAllowed
+                                type: string
+                                maxLength: 26
+                              message:
+                                description: The same, for people.
+                                maxLength: 1024
+                                type: string
+                          maxItems: 24
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        assigned:
+                          description: Its place; only where it fits.
+                          required:
+                          - accelerator
+                          - count
+                          type: object
+                          properties:
+                            accelerator:
+                              description: The canonical name of the model, or `cpu`. It is valid as a `type`.
+                              maxLength: 253
+                              type: string
+                            count:
+                              description: Devices per pod.
+                              type: integer
+                            nodes:
+                              description: The node of each pod, by index. Empty text stands for a node that a pool has yet
+                                to add.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 2048
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            resources:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: What each pod costs its node, devices included.
+                            share:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: The CPU and memory that come with the devices, under `nodeShare`. They are part
+                                of `resources`.
+                            resource:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                              description: The resource name under which the pods ask for their devices.
+                            nodeSelector:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxProperties: 64
+                              type: object
+                              description: Labels that the provider requires the pods to select.
+                            tolerations:
+                              description: The keys of the device's own taints, which the pods tolerate.
+                              items:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            image:
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                              description: The image, where it comes from the catalog.
+                            admitted:
+                              description: What else a ResourceQuota counts; only in a namespace that has one.
+                              type: object
+                              properties:
+                                limits:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: Its limits on CPU, memory and ephemeral storage.
+                                priorityClassName:
+                                  maxLength: 253
+                                  type: string
+                                  description: Its PriorityClass.
+                                terminating:
+                                  description: Whether it has `activeDeadlineSeconds`.
+                                  type: boolean
+                            hidesDevices:
+                              type: boolean
+                              description: A policy limits the node's devices, so the pod's containers that get none are kept
+                                from seeing any.
+                        failure:
+                          description: What stops it; only where it does not fit.
+                          required:
+                          - reason
+                          type: object
+                          properties:
+                            reason:
+                              description: Why, as one word.
+                              enum:
+                              - Assigned
+                              - NoNodes
+                              - NoSuchAccelerator
+                              - IncompatibleArchitecture
+                              - DesignatedNodesUnavailable
+                              - NodesExcluded
+                              - InsufficientResources
+                              - PodLimitExceeded
+                              - VolumeUnavailable
+                              - VolumeInUse
+                              - VolumeNotShareable
+                              - VolumeLimitExceeded
+                              - QuotaExceeded
+                              - NotAllowed
+                              - SchedulerRefused
+                              - SearchLimitReached
+                              - Reserved
+                              - Provisioning
+                              - ProvisioningTimedOut
+                              - PodAffinity
+                              - PodAntiAffinity
+                              - TopologySpread
+                              - Preempting
+                              - GuaranteedToOthers
+                              - BudgetSpent
+                              - Maintenance
+                              - NodeSetAside
+                              - KeptForDevices
+                              - TimeLimitTooLong
+                              - StrategyNotAllowed
+                              type: string
+                              maxLength: 26
+                            message:
+                              description: Why, for people.
+                              maxLength: 1024
+                              type: string
+                            unplacedReplicas:
+                              type: integer
+                              description: How many of its pods found no room.
+                            hint:
+                              description: What it lacks, as data.
+                              type: object
+                              properties:
+                                closestNode:
+                                  maxLength: 253
+                                  type: string
+                                  description: The node that needs the smallest change.
+                                requiredReduction:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: All that `closestNode` is short of, for one more pod; with `SingleNode`, for
+                                    all of them.
+                                requiredPodReduction:
+                                  type: integer
+                                  description: How many pods too many the nearest otherwise fitting node would have.
+                                availableArchitectures:
+                                  description: Architectures on which the requirement would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                availableNodes:
+                                  description: Nodes outside `designatedNodes` on which it would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                availableAccelerators:
+                                  description: Other models on which it would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                        succeededIndexes:
+                          maxLength: 8192
+                          type: string
+                          description: 'The pods that have succeeded in this attempt, as in a Job: `0-3,7`.'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+              preemption:
+                description: The work that it waits to see stopped.
+                required:
+                - since
+                - reason
+                - requests
+                - devices
+                type: object
+                properties:
+                  since:
+                    description: When the room was first held.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  reason:
+                    description: What gives the request the right to the room.
+                    enum:
+                    - Guarantee
+                    - FairShare
+                    - Priority
+                    - Reservation
+                    type: string
+                    maxLength: 11
+                  requests:
+                    description: How many requests have to stop. Those that were already stopping are not counted.
+                    type: integer
+                  devices:
+                    description: How many devices those requests hold.
+                    type: integer
+                  held:
+                    description: The places and quota that are held for the request meanwhile.
+                    items:
+                      description: The verdict on one requirement. A server has one, named `server`.
+                      required:
+                      - name
+                      type: object
+                      properties:
+                        name:
+                          description: The requirement's name.
+                          maxLength: 253
+                          type: string
+                        requested:
+                          description: The first choice, as it was typed.
+                          type: object
+                          properties:
+                            variant:
+                              description: The variant, given or inferred.
+                              maxLength: 253
+                              type: string
+                            accelerator:
+                              description: The type; empty for any model or for none.
+                              maxLength: 253
+                              type: string
+                            count:
+                              type: integer
+                              description: Devices per pod; absent where the node decides, as for a TPU.
+                            shape:
+                              description: The shape.
+                              maxLength: 253
+                              type: string
+                            version:
+                              description: The runtime version.
+                              maxLength: 253
+                              type: string
+                        attempted:
+                          description: Each candidate that was tried, in order.
+                          items:
+                            description: One candidate that was tried.
+                            required:
+                            - accelerator
+                            - reason
+                            type: object
+                            properties:
+                              accelerator:
+                                description: The model; `any` for any model and `cpu` for none.
+                                maxLength: 253
+                                type: string
+                              reason:
+                                description: What became of it.
+                                enum:
+                                - Assigned
+                                - NoNodes
+                                - NoSuchAccelerator
+                                - IncompatibleArchitecture
+                                - DesignatedNodesUnavailable
+                                - NodesExcluded
+                                - InsufficientResources
+                                - PodLimitExceeded
+                                - VolumeUnavailable
+                                - VolumeInUse
+                                - VolumeNotShareable
+                                - VolumeLimitExceeded
+                                - QuotaExceeded
+                                - NotAllowed
+                                - SchedulerRefused
+                                - SearchLimitReached
+                                - Reserved
+                                - Provisioning
+                                - ProvisioningTimedOut
+                                - PodAffinity
+                                - PodAntiAffinity
+                                - TopologySpread
+                                - Preempting
+                                - GuaranteedToOthers
+                                - BudgetSpent
+                                - Maintenance
+                                - NodeSetAside
+                                - KeptForDevices
+                                - TimeLimitTooLong
+                                - StrategyNotAllowed
+                                type: string
+                                maxLength: 26
+                              message:
+                                description: The same, for people.
+                                maxLength: 1024
+                                type: string
+                          maxItems: 24
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        assigned:
+                          description: Its place; only where it fits.
+                          required:
+                          - accelerator
+                          - count
+                          type: object
+                          properties:
+                            accelerator:
+                              description: The canonical name of the model, or `cpu`. It is valid as a `type`.
+                              maxLength: 253
+                              type: string
+                            count:
+                              description: Devices per pod.
+                              type: integer
+                            nodes:
+                              description: The node of each pod, by index. Empty text stands for a node that a pool has yet
+                                to add.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 2048
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            resources:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: What each pod costs its node, devices included.
+                            share:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: The CPU and memory that come with the devices, under `nodeShare`. They are part
+                                of `resources`.
+                            resource:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                              description: The resource name under which the pods ask for their devices.
+                            nodeSelector:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxProperties: 64
+                              type: object
+                              description: Labels that the provider requires the pods to select.
+                            tolerations:
+                              description: The keys of the device's own taints, which the pods tolerate.
+                              items:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            image:
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                              description: The image, where it comes from the catalog.
+                            admitted:
+                              description: What else a ResourceQuota counts; only in a namespace that has one.
+                              type: object
+                              properties:
+                                limits:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: Its limits on CPU, memory and ephemeral storage.
+                                priorityClassName:
+                                  maxLength: 253
+                                  type: string
+                                  description: Its PriorityClass.
+                                terminating:
+                                  description: Whether it has `activeDeadlineSeconds`.
+                                  type: boolean
+                            hidesDevices:
+                              type: boolean
+                              description: A policy limits the node's devices, so the pod's containers that get none are kept
+                                from seeing any.
+                        failure:
+                          description: What stops it; only where it does not fit.
+                          required:
+                          - reason
+                          type: object
+                          properties:
+                            reason:
+                              description: Why, as one word.
+                              enum:
+                              - Assigned
+                              - NoNodes
+                              - NoSuchAccelerator
+                              - IncompatibleArchitecture
+                              - DesignatedNodesUnavailable
+                              - NodesExcluded
+                              - InsufficientResources
+                              - PodLimitExceeded
+                              - VolumeUnavailable
+                              - VolumeInUse
+                              - VolumeNotShareable
+                              - VolumeLimitExceeded
+                              - QuotaExceeded
+                              - NotAllowed
+                              - SchedulerRefused
+                              - SearchLimitReached
+                              - Reserved
+                              - Provisioning
+                              - ProvisioningTimedOut
+                              - PodAffinity
+                              - PodAntiAffinity
+                              - TopologySpread
+                              - Preempting
+                              - GuaranteedToOthers
+                              - BudgetSpent
+                              - Maintenance
+                              - NodeSetAside
+                              - KeptForDevices
+                              - TimeLimitTooLong
+                              - StrategyNotAllowed
+                              type: string
+                              maxLength: 26
+                            message:
+                              description: Why, for people.
+                              maxLength: 1024
+                              type: string
+                            unplacedReplicas:
+                              type: integer
+                              description: How many of its pods found no room.
+                            hint:
+                              description: What it lacks, as data.
+                              type: object
+                              properties:
+                                closestNode:
+                                  maxLength: 253
+                                  type: string
+                                  description: The node that needs the smallest change.
+                                requiredReduction:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: All that `closestNode` is short of, for one more pod; with `SingleNode`, for
+                                    all of them.
+                                requiredPodReduction:
+                                  type: integer
+                                  description: How many pods too many the nearest otherwise fitting node would have.
+                                availableArchitectures:
+                                  description: Architectures on which the requirement would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                availableNodes:
+                                  description: Nodes outside `designatedNodes` on which it would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                availableAccelerators:
+                                  description: Other models on which it would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                        succeededIndexes:
+                          maxLength: 8192
+                          type: string
+                          description: 'The pods that have succeeded in this attempt, as in a Job: `0-3,7`.'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+              sharing:
+                description: Its account and its rank; only where accounts exist or preemption is on.
+                required:
+                - account
+                - rank
+                - preemptible
+                type: object
+                properties:
+                  account:
+                    description: '`POLICY/NAMESPACE`, `POLICY/USER`, `POLICY` or `(default)`.'
+                    maxLength: 600
+                    type: string
+                  rank:
+                    description: Whether it lies within its account's guarantee, within its fair share, or within neither.
+                      For a request that waits, this is about its first choice.
+                    enum:
+                    - Guaranteed
+                    - Fair
+                    - Borrowed
+                    type: string
+                    maxLength: 10
+                  preemptible:
+                    description: Whether it can be stopped for other work. While it is `Guaranteed`, its account never loses
+                      by that.
+                    type: boolean
+              inForce:
+                description: Its time limits and pod defaults; only where a policy sets any.
+                type: object
+                properties:
+                  attemptTimeout:
+                    description: The longest time for one run.
+                    type: object
+                    properties:
+                      value:
+                        maxLength: 32
+                        pattern: ^(0|([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+)$
+                        type: string
+                        description: The limit. Absent, there is none.
+                      setBy:
+                        maxLength: 253
+                        type: string
+                        description: The policy that the value comes from. Absent, it is the request's own.
+                      max:
+                        maxLength: 32
+                        pattern: ^(0|([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+)$
+                        type: string
+                        description: The most that the request may ask for.
+                  endsAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When the running attempt reaches that limit.
+                  idleTimeout:
+                    description: The longest time that a server may be idle.
+                    type: object
+                    properties:
+                      value:
+                        maxLength: 32
+                        pattern: ^(0|([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+)$
+                        type: string
+                        description: The limit. Absent, there is none.
+                      setBy:
+                        maxLength: 253
+                        type: string
+                        description: The policy that the value comes from. Absent, it is the request's own.
+                      max:
+                        maxLength: 32
+                        pattern: ^(0|([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+)$
+                        type: string
+                        description: The most that the request may ask for.
+                  podDefaultsFrom:
+                    description: The policies whose `podDefaults` lie under its template.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+              heldBy:
+                description: The hold that keeps it suspended. Only an administrator can lift it.
+                required:
+                - policy
+                - reason
+                type: object
+                properties:
+                  policy:
+                    description: The policy that holds the request.
+                    maxLength: 253
+                    type: string
+                  reason:
+                    description: The administrator's reason.
+                    maxLength: 1024
+                    type: string
+              unsuitablePools:
+                description: The pools that it skips for now, because their nodes could not take its pods.
+                items:
+                  description: A pool whose nodes turned out not to take a request's pods.
+                  required:
+                  - name
+                  - until
+                  - digest
+                  type: object
+                  properties:
+                    name:
+                      description: The pool.
+                      maxLength: 253
+                      type: string
+                    until:
+                      description: Until when the request orders nothing from it.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    digest:
+                      description: A digest of the pool and the pods. If either is edited, the pool is tried again at once.
+                      maxLength: 253
+                      type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              reservedSince:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When nodes were first reserved for it.
+              reservedUntilPlaced:
+                type: boolean
+                description: True if that reservation does not lapse after an hour, because other work can fill the nodes
+                  meanwhile.
+              attempt:
+                description: The current or last run, from 1. It never goes back.
+                type: integer
+              retries:
+                description: Counted retries spent.
+                type: integer
+              history:
+                description: The last runs that ended badly, oldest first.
+                items:
+                  description: A run that ended badly.
+                  required:
+                  - cause
+                  - attempt
+                  - time
+                  - counted
+                  type: object
+                  properties:
+                    cause:
+                      description: What kind of thing it was.
+                      enum:
+                      - Preempted
+                      - Drained
+                      - WorkerDisconnected
+                      - OutOfResources
+                      - Rejected
+                      - StartFailed
+                      - TimedOut
+                      - Exited
+                      type: string
+                      maxLength: 18
+                    message:
+                      description: What was seen.
+                      maxLength: 1024
+                      type: string
+                    pod:
+                      maxLength: 253
+                      type: string
+                      description: The pod that it happened to.
+                    node:
+                      maxLength: 253
+                      type: string
+                      description: That pod's node.
+                    requirement:
+                      maxLength: 253
+                      type: string
+                      description: That pod's requirement.
+                    outOfMemory:
+                      maxLength: 253
+                      type: string
+                      description: The container that was killed for its memory.
+                    exitCode:
+                      type: integer
+                      description: The exit code, where a container exited by itself.
+                    preemptedFor:
+                      enum:
+                      - Guarantee
+                      - FairShare
+                      - Priority
+                      - Reservation
+                      type: string
+                      description: Why Usher stopped it, where it made room for other work.
+                      maxLength: 11
+                    attempt:
+                      description: Which run it was.
+                      type: integer
+                    time:
+                      description: When the first failure was seen.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    counted:
+                      description: Whether it counted toward `retry.limit`.
+                      type: boolean
+                    runId:
+                      maxLength: 253
+                      type: string
+                      description: The `runId` that it ran under.
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
+              error:
+                description: Why it failed; only in phase `Failed`.
+                required:
+                - code
+                - message
+                type: object
+                properties:
+                  code:
+                    description: A gRPC status name.
+                    enum:
+                    - INTERNAL
+                    - RESOURCE_EXHAUSTED
+                    - FAILED_PRECONDITION
+                    - DEADLINE_EXCEEDED
+                    - UNKNOWN
+                    - CANCELLED
+                    type: string
+                    maxLength: 19
+                  message:
+                    description: What was seen.
+                    maxLength: 1024
+                    type: string
+              conditions:
+                description: '`Reconciling`, `Stalled`, `Assigned`, `Ready`, `Complete` and `Failed`, as kstatus reads them.'
+                items:
+                  description: A standard Kubernetes condition.
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                      maxLength: 7
+                    reason:
+                      description: Why, as one word.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 1024
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      description: The generation that it speaks of.
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              update:
+                description: An edit of a running server that has not taken effect yet.
+                type: object
+                properties:
+                  outcome:
+                    enum:
+                    - Denylisted
+                    - OtherFailure
+                    - TooManyAssignments
+                    - Assigned
+                    - InsufficientQuota
+                    - AllAcceleratorsUnavailable
+                    - AcceleratorUnavailable
+                    type: string
+                    description: The result of trying to place the edited server. Absent until the API server has checked
+                      its pod.
+                    maxLength: 26
+                  message:
+                    description: The same, for people.
+                    maxLength: 1024
+                    type: string
+                  hadFallback:
+                    description: As in the status, for the edited server.
+                    type: boolean
+                  requirements:
+                    description: As in the status, for the edited server. A place named here is held during the move.
+                    items:
+                      description: The verdict on one requirement. A server has one, named `server`.
+                      required:
+                      - name
+                      type: object
+                      properties:
+                        name:
+                          description: The requirement's name.
+                          maxLength: 253
+                          type: string
+                        requested:
+                          description: The first choice, as it was typed.
+                          type: object
+                          properties:
+                            variant:
+                              description: The variant, given or inferred.
+                              maxLength: 253
+                              type: string
+                            accelerator:
+                              description: The type; empty for any model or for none.
+                              maxLength: 253
+                              type: string
+                            count:
+                              type: integer
+                              description: Devices per pod; absent where the node decides, as for a TPU.
+                            shape:
+                              description: The shape.
+                              maxLength: 253
+                              type: string
+                            version:
+                              description: The runtime version.
+                              maxLength: 253
+                              type: string
+                        attempted:
+                          description: Each candidate that was tried, in order.
+                          items:
+                            description: One candidate that was tried.
+                            required:
+                            - accelerator
+                            - reason
+                            type: object
+                            properties:
+                              accelerator:
+                                description: The model; `any` for any model and `cpu` for none.
+                                maxLength: 253
+                                type: string
+                              reason:
+                                description: What became of it.
+                                enum:
+                                - Assigned
+                                - NoNodes
+                                - NoSuchAccelerator
+                                - IncompatibleArchitecture
+                                - DesignatedNodesUnavailable
+                                - NodesExcluded
+                                - InsufficientResources
+                                - PodLimitExceeded
+                                - VolumeUnavailable
+                                - VolumeInUse
+                                - VolumeNotShareable
+                                - VolumeLimitExceeded
+                                - QuotaExceeded
+                                - NotAllowed
+                                - SchedulerRefused
+                                - SearchLimitReached
+                                - Reserved
+                                - Provisioning
+                                - ProvisioningTimedOut
+                                - PodAffinity
+                                - PodAntiAffinity
+                                - TopologySpread
+                                - Preempting
+                                - GuaranteedToOthers
+                                - BudgetSpent
+                                - Maintenance
+                                - NodeSetAside
+                                - KeptForDevices
+                                - TimeLimitTooLong
+                                - StrategyNotAllowed
+                                type: string
+                                maxLength: 26
+                              message:
+                                description: The same, for people.
+                                maxLength: 1024
+                                type: string
+                          maxItems: 24
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        assigned:
+                          description: Its place; only where it fits.
+                          required:
+                          - accelerator
+                          - count
+                          type: object
+                          properties:
+                            accelerator:
+                              description: The canonical name of the model, or `cpu`. It is valid as a `type`.
+                              maxLength: 253
+                              type: string
+                            count:
+                              description: Devices per pod.
+                              type: integer
+                            nodes:
+                              description: The node of each pod, by index. Empty text stands for a node that a pool has yet
+                                to add.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 2048
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            resources:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: What each pod costs its node, devices included.
+                            share:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: The CPU and memory that come with the devices, under `nodeShare`. They are part
+                                of `resources`.
+                            resource:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                              description: The resource name under which the pods ask for their devices.
+                            nodeSelector:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxProperties: 64
+                              type: object
+                              description: Labels that the provider requires the pods to select.
+                            tolerations:
+                              description: The keys of the device's own taints, which the pods tolerate.
+                              items:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            image:
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                              description: The image, where it comes from the catalog.
+                            admitted:
+                              description: What else a ResourceQuota counts; only in a namespace that has one.
+                              type: object
+                              properties:
+                                limits:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: Its limits on CPU, memory and ephemeral storage.
+                                priorityClassName:
+                                  maxLength: 253
+                                  type: string
+                                  description: Its PriorityClass.
+                                terminating:
+                                  description: Whether it has `activeDeadlineSeconds`.
+                                  type: boolean
+                            hidesDevices:
+                              type: boolean
+                              description: A policy limits the node's devices, so the pod's containers that get none are kept
+                                from seeing any.
+                        failure:
+                          description: What stops it; only where it does not fit.
+                          required:
+                          - reason
+                          type: object
+                          properties:
+                            reason:
+                              description: Why, as one word.
+                              enum:
+                              - Assigned
+                              - NoNodes
+                              - NoSuchAccelerator
+                              - IncompatibleArchitecture
+                              - DesignatedNodesUnavailable
+                              - NodesExcluded
+                              - InsufficientResources
+                              - PodLimitExceeded
+                              - VolumeUnavailable
+                              - VolumeInUse
+                              - VolumeNotShareable
+                              - VolumeLimitExceeded
+                              - QuotaExceeded
+                              - NotAllowed
+                              - SchedulerRefused
+                              - SearchLimitReached
+                              - Reserved
+                              - Provisioning
+                              - ProvisioningTimedOut
+                              - PodAffinity
+                              - PodAntiAffinity
+                              - TopologySpread
+                              - Preempting
+                              - GuaranteedToOthers
+                              - BudgetSpent
+                              - Maintenance
+                              - NodeSetAside
+                              - KeptForDevices
+                              - TimeLimitTooLong
+                              - StrategyNotAllowed
+                              type: string
+                              maxLength: 26
+                            message:
+                              description: Why, for people.
+                              maxLength: 1024
+                              type: string
+                            unplacedReplicas:
+                              type: integer
+                              description: How many of its pods found no room.
+                            hint:
+                              description: What it lacks, as data.
+                              type: object
+                              properties:
+                                closestNode:
+                                  maxLength: 253
+                                  type: string
+                                  description: The node that needs the smallest change.
+                                requiredReduction:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: All that `closestNode` is short of, for one more pod; with `SingleNode`, for
+                                    all of them.
+                                requiredPodReduction:
+                                  type: integer
+                                  description: How many pods too many the nearest otherwise fitting node would have.
+                                availableArchitectures:
+                                  description: Architectures on which the requirement would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                availableNodes:
+                                  description: Nodes outside `designatedNodes` on which it would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                availableAccelerators:
+                                  description: Other models on which it would fit now.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 10
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                        succeededIndexes:
+                          maxLength: 8192
+                          type: string
+                          description: 'The pods that have succeeded in this attempt, as in a Job: `0-3,7`.'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  podSpecHash:
+                    maxLength: 253
+                    type: string
+                    description: The spec that was decided on.
+              stopping:
+                description: Why the pods are being stopped.
+                required:
+                - reason
+                - since
+                type: object
+                properties:
+                  reason:
+                    description: Why.
+                    enum:
+                    - Failure
+                    - Completed
+                    - Suspended
+                    - Idle
+                    - Restarted
+                    - Updated
+                    - Withdrawn
+                    - Preempted
+                    - Cancelled
+                    type: string
+                    maxLength: 9
+                  since:
+                    description: Since when.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  evidence:
+                    description: What has been seen so far, one entry for each cause.
+                    items:
+                      description: Something that was seen to go wrong.
+                      required:
+                      - cause
+                      type: object
+                      properties:
+                        cause:
+                          description: What kind of thing it was.
+                          enum:
+                          - Preempted
+                          - Drained
+                          - WorkerDisconnected
+                          - OutOfResources
+                          - Rejected
+                          - StartFailed
+                          - TimedOut
+                          - Exited
+                          type: string
+                          maxLength: 18
+                        message:
+                          description: What was seen.
+                          maxLength: 1024
+                          type: string
+                        pod:
+                          maxLength: 253
+                          type: string
+                          description: The pod that it happened to.
+                        node:
+                          maxLength: 253
+                          type: string
+                          description: That pod's node.
+                        requirement:
+                          maxLength: 253
+                          type: string
+                          description: That pod's requirement.
+                        outOfMemory:
+                          maxLength: 253
+                          type: string
+                          description: The container that was killed for its memory.
+                        exitCode:
+                          type: integer
+                          description: The exit code, where a container exited by itself.
+                        preemptedFor:
+                          enum:
+                          - Guarantee
+                          - FairShare
+                          - Priority
+                          - Reservation
+                          type: string
+                          description: Why Usher stopped it, where it made room for other work.
+                          maxLength: 11
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  maxGraceSeconds:
+                    type: integer
+                    description: The longest grace period that its pods get, where they make room for other work.
+              runId:
+                maxLength: 253
+                type: string
+                description: The `runId` that this run belongs to.
+              pendingSince:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When it began to wait for a place.
+              placedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When this attempt got its place.
+              startedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When all pods of this attempt had started.
+              nextAttemptAt:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When the back-off ends.
+              finishedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When it succeeded or failed.
+              edited:
+                type: boolean
+                description: True if a finished session's spec is no longer the one that it ran with. A new `runId` runs the
+                  new spec.
+              finishedSpecHash:
+                maxLength: 253
+                type: string
+                description: A digest of the spec with which a session finished.
+              consecutiveFailures:
+                type: integer
+                description: Failures in a row, counted or not. They set the back-off.
+              terms:
+                description: The parts of the spec that hold for this attempt.
+                type: object
+                properties:
+                  completesWith:
+                    description: As in the spec.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  attemptTimeout:
+                    maxLength: 32
+                    pattern: ^(0|([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+)$
+                    type: string
+                    description: As in the spec, or else a policy's default. It can be raised.
+                  maxAttemptTimeout:
+                    maxLength: 32
+                    pattern: ^(0|([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+)$
+                    type: string
+                    description: The maximum that a policy set. It counts from the placement.
+                  graceSeconds:
+                    type: integer
+                    description: 'With a time limit: the longest `terminationGracePeriodSeconds` of its pods.'
+                  firstPlacedAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: 'For a server that an edit has restarted: the placement from which the maximum counts.'
+                  preemptible:
+                    type: boolean
+                    description: As in the spec.
+                  heldSince:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When its room was first held, where other work had to stop for it.
+                  backfill:
+                    description: Present if it runs on nodes that were reserved for other requests.
+                    required:
+                    - reservedFor
+                    type: object
+                    properties:
+                      reservedFor:
+                        description: The uids of those requests.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      canBeStopped:
+                        description: Whether they may stop it. If not, its time limit ends before they can start, and cannot
+                          be raised.
+                        type: boolean
+                      startTimeout:
+                        maxLength: 32
+                        pattern: ^(0|([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+)$
+                        type: string
+                        description: 'If they may not stop it: its `startTimeout` at the placement, which cannot be raised
+                          either.'
+              podSpecHash:
+                maxLength: 253
+                type: string
+                description: A digest of what the pods were made from.
+              defaultsHash:
+                maxLength: 253
+                type: string
+                description: A digest of the `podDefaults` that the pods were planned with.
+            default:
+              observedGeneration: -1
+            x-kubernetes-map-type: atomic
+        required:
+        - spec
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.user
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: assignmentpolicies.usher.dev
   annotations:
     helm.sh/resource-policy: keep
@@ -6247,14 +8483,14 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   kinds:
-                    description: '`ServerAssignment`, `BatchSession` or both.'
+                    description: Any of `ServerAssignment`, `BatchSession` and `WorkloadAssignment`.
                     items:
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
-                      - rule: self.matches(r'^(?i)(ServerAssignment|BatchSession)$')
-                        message: must be ServerAssignment or BatchSession
-                    maxItems: 2
+                      - rule: self.matches(r'^(?i)(ServerAssignment|BatchSession|WorkloadAssignment)$')
+                        message: must be ServerAssignment, BatchSession or WorkloadAssignment
+                    maxItems: 3
                     type: array
                     x-kubernetes-list-type: atomic
               per:

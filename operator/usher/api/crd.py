@@ -9,8 +9,12 @@ from usher.api.policy import PolicySpec, PolicyStatus
 from usher.api.requests import ServerSpec, SessionSpec
 from usher.api.schema import structural_schema
 from usher.api.status import RequestStatus
+from usher.api.workloads import REQUIREMENT_FIELDS, SPEC_FIELDS, WorkloadSpec
 
 SERVER_ONLY_STATUS = ("report", "url", "update", "activity", "idle", "timedOut", "meaningHash", "specHash")
+WORKLOAD_ONLY_STATUS = ("group",)
+# A workload uses `update` for a pod that joins it, and has no use for these.
+NOT_IN_WORKLOAD_STATUS = (*(each for each in SERVER_ONLY_STATUS if each != "update"), "prerequisites", "output")
 _STATUS_TRAITS: Json = {
     # A resource that the operator has not seen yet must never look healthy.
     "default": {"observedGeneration": -1},
@@ -38,6 +42,9 @@ _REQUEST_COLUMNS = [
     _column("Starts by", ".status.queue.expectedStart.by", wide=True),
     _column("Message", ".status.message", wide=True),
 ]
+_WORKLOAD_COLUMNS = [
+    _column("Pods", ".status.group.size", "integer") if each["name"] == "Retries" else each for each in _REQUEST_COLUMNS
+]
 _ARRAY_COLUMNS = [
     _column("Phase", ".status.phase"),
     *(_column(name, f".status.{name.lower()}", "integer") for name in ("Total", "Running", "Succeeded", "Failed")),
@@ -49,6 +56,7 @@ _ARRAY_COLUMNS = [
 _SELECTABLE = {
     names.SERVER: (".status.phase", ".spec.user"),
     names.SESSION: (".status.phase", ".spec.user"),
+    names.WORKLOAD: (".status.phase", ".spec.user"),
     names.ARRAY: (".status.phase", ".spec.session.user"),
 }
 
@@ -99,10 +107,25 @@ def _crd(kind: str, plural: str, schema: Json, columns: list[Json], short_name: 
     }
 
 
+def _request_schema(spec: type[Model], without_status: tuple[str, ...]) -> Json:
+    schema = _root_schema(spec, RequestStatus)
+    for field in without_status:
+        del schema["properties"]["status"]["properties"][field]
+    return schema
+
+
+def _workload_schema() -> Json:
+    schema = _request_schema(WorkloadSpec, NOT_IN_WORKLOAD_STATUS)
+    spec = schema["properties"]["spec"]
+    for part, kept in ((spec["properties"]["requirements"]["items"], REQUIREMENT_FIELDS), (spec, SPEC_FIELDS)):
+        part["properties"] = {field: part["properties"][field] for field in kept}
+    del spec["x-kubernetes-validations"]
+    return schema
+
+
 def all_crds() -> list[Json]:
-    session = _root_schema(SessionSpec, RequestStatus)
-    for field in SERVER_ONLY_STATUS:
-        del session["properties"]["status"]["properties"][field]
+    server = _request_schema(ServerSpec, WORKLOAD_ONLY_STATUS)
+    session = _request_schema(SessionSpec, (*SERVER_ONLY_STATUS, *WORKLOAD_ONLY_STATUS))
     catalog = _root_schema(CatalogSpec, CatalogStatus) | rules(
         {
             "rule": f"self.metadata.name == '{names.CATALOG_NAME}'",
@@ -117,9 +140,10 @@ def all_crds() -> list[Json]:
         _column("Warning", ".status.warning"),
     ]
     return [
-        _crd(names.SERVER, "serverassignments", _root_schema(ServerSpec, RequestStatus), _REQUEST_COLUMNS, "srv"),
+        _crd(names.SERVER, "serverassignments", server, _REQUEST_COLUMNS, "srv"),
         _crd(names.SESSION, "batchsessions", session, _REQUEST_COLUMNS, "bs"),
         _crd(names.ARRAY, "sessionarrays", _root_schema(ArraySpec, ArrayStatus), _ARRAY_COLUMNS, "arr"),
+        _crd(names.WORKLOAD, "workloadassignments", _workload_schema(), _WORKLOAD_COLUMNS, "wa"),
         _crd(names.POLICY, "assignmentpolicies", _root_schema(PolicySpec, PolicyStatus), policy_columns),
         _crd(names.CATALOG, "assignmentcatalogs", catalog, [_READY, _AGE]),
     ]

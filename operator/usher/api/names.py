@@ -11,8 +11,11 @@ API_VERSION = f"{GROUP}/{VERSION}"
 SERVER = "ServerAssignment"
 SESSION = "BatchSession"
 ARRAY = "SessionArray"
+WORKLOAD = "WorkloadAssignment"
 POLICY = "AssignmentPolicy"
 CATALOG = "AssignmentCatalog"
+# The kinds that become a `Request`.
+REQUEST_KINDS = (SERVER, SESSION, WORKLOAD)
 
 CATALOG_NAME = "default"
 SERVER_REQUIREMENT = "server"
@@ -39,6 +42,16 @@ STANDS_FOR_ANNOTATION = f"{GROUP}/stands-for"
 REPORT_ANNOTATION = f"{GROUP}/report"
 # Beside that one: the report also answers this question of `usher usage`.
 USAGE_ANNOTATION = f"{GROUP}/usage"
+
+# With this gate, the pods of another controller are placed by Usher. The annotations are on those pods.
+ASSIGNMENT_GATE = f"{GROUP}/assignment"
+ACCELERATORS_ANNOTATION = f"{GROUP}/accelerators"
+GROUP_BY_ANNOTATION = f"{GROUP}/group-by"
+GROUP_SIZE_ANNOTATION = f"{GROUP}/group-size"
+PREEMPTIBLE_ANNOTATION = f"{GROUP}/preemptible"
+PRIORITY_ANNOTATION = f"{GROUP}/priority"
+# On a WorkloadAssignment: a value that can be worked out from any of its pods, so that a pod leads to it.
+GROUP_LABEL = f"{GROUP}/group"
 
 SCHEDULING_GATE = f"{GROUP}/all-or-nothing"
 LEASE_NAME = "usher"

@@ -23,7 +23,7 @@ from usher.api.requests import Template
 MAX_USAGE_ENTRIES = 100
 
 _Names = Annotated[tuple[Name, ...], items(4096)]
-_Kind = Annotated[Literal["ServerAssignment", "BatchSession"], AnyCase()]
+_Kind = Annotated[Literal["ServerAssignment", "BatchSession", "WorkloadAssignment"], AnyCase()]
 _Devices = Annotated[dict[str, Annotated[int, Field(ge=0)]], Field(max_length=64)]
 _Strategy = Annotated[Literal["Pack", "Spread"], AnyCase()]
 _Uncounted = Annotated[Literal["ResourceClaims", "HostAccess"], AnyCase()]
@@ -71,8 +71,8 @@ class AppliesTo(Model):
     """Requests of these users. Case is ignored."""
     except_users: _Names = ()
     """Not the requests of these users."""
-    kinds: Annotated[tuple[_Kind, ...], items(2)] = ()
-    """`ServerAssignment`, `BatchSession` or both."""
+    kinds: Annotated[tuple[_Kind, ...], items(3)] = ()
+    """Any of `ServerAssignment`, `BatchSession` and `WorkloadAssignment`."""
 
 
 class Denylist(Model):

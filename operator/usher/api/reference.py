@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from usher.api import names
-from usher.api.crd import SERVER_ONLY_STATUS, all_crds
+from usher.api.crd import NOT_IN_WORKLOAD_STATUS, SERVER_ONLY_STATUS, all_crds
 from usher.api.names import Json
 
 _INTRODUCTION = f"""# API reference
@@ -33,6 +33,12 @@ def reference_page() -> str:
         if kind == names.SESSION:
             missing = ", ".join(f"`{field}`" for field in SERVER_ONLY_STATUS)
             sections.append(f"The status is that of a {names.SERVER}, without {missing}.\n")
+        elif kind == names.WORKLOAD:
+            missing = ", ".join(f"`{field}`" for field in NOT_IN_WORKLOAD_STATUS)
+            sections.append(f"The status is that of a {names.SERVER}, without {missing}, and with these fields.\n")
+            status = root["properties"]["status"]
+            status["properties"] = {"group": status["properties"]["group"]}
+            sections.append(_table("status", root))
         else:
             sections.append(_table("status", root))
     return "\n".join(sections)

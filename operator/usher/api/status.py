@@ -1,4 +1,4 @@
-"""The status of a request: one shape for both kinds, and all that a new operator process needs to go on."""
+"""The status of a request: one shape for every kind, and all that a new operator process needs to go on."""
 
 from typing import Annotated, Literal
 
@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 from usher.api.dependencies import Prerequisites
 from usher.api.fields import Conditions, Duration, Image, Instant, Labels, Message, Model, Name, Quantities, Text, items
 from usher.api.output import Output
+from usher.api.pod_groups import PodGroup
 from usher.api.queue import Backfill, Outlook, QueuePosition
 from usher.api.report import Report
 
@@ -449,6 +450,8 @@ class RequestStatus(Model):
     """The state of `after` and `startAfter`; only where one of them is set."""
     requirements: Requirements = ()
     """Every requirement, placed or not."""
+    group: PodGroup | None = None
+    """The pods of a WorkloadAssignment."""
     remedies: Annotated[tuple[Remedy, ...], items(MAX_REMEDIES)] = ()
     """What would help, the smallest change first."""
     warnings: Annotated[tuple[Message, ...], items(MAX_WARNINGS)] = ()

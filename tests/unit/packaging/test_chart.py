@@ -51,7 +51,7 @@ def test_helm_3_and_4_render_the_same():
 def test_the_crds_are_those_of_the_crds_folder_and_are_kept():
     crds = [each for each in render({"crds": {"install": True}}) if each["kind"] == "CustomResourceDefinition"]
     files = [yaml.load(path.read_text(), yaml.CSafeLoader) for path in (ROOT / "crds").glob("*.yaml")]
-    assert len(files) == 5
+    assert len(files) == 6
     assert {crd["metadata"]["name"]: crd["spec"] for crd in crds} == {f["metadata"]["name"]: f["spec"] for f in files}
     assert {crd["metadata"]["annotations"]["helm.sh/resource-policy"] for crd in crds} == {"keep"}
 
