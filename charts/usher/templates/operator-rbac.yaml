@@ -39,6 +39,20 @@ rules:
   - apiGroups: [usher.dev]
     resources: [batchsessions]
     verbs: [create, patch, delete]
+  # Its record of each group of gated pods. A Job says how large its group is.
+  - apiGroups: [usher.dev]
+    resources: [workloadassignments]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [usher.dev]
+    resources: [workloadassignments/status]
+    verbs: [get, update, patch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  # An eviction, unlike a deletion, tells a pod's controller that the pod was not at fault.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
   {{- if dig "readLogs" true .Values.rbac }}
   # The last lines of a failed attempt, which it copies to the request's status.
   - apiGroups: [""]

@@ -11,7 +11,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [usher.dev]
-    resources: [serverassignments, batchsessions, sessionarrays]
+    resources: [serverassignments, batchsessions, sessionarrays, workloadassignments]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -28,6 +28,10 @@ rules:
   - apiGroups: [usher.dev]
     resources: [serverassignments, batchsessions, sessionarrays]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # Only the operator writes these.
+  - apiGroups: [usher.dev]
+    resources: [workloadassignments]
+    verbs: [get, list, watch]
 ---
 # For a RoleBinding, in place of edit: its holder gets pods through Usher only, so policies bind them.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -39,6 +43,10 @@ rules:
   - apiGroups: [usher.dev]
     resources: [serverassignments, batchsessions, sessionarrays]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # Only the operator writes these.
+  - apiGroups: [usher.dev]
+    resources: [workloadassignments]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [pods, services, persistentvolumeclaims, events, resourcequotas, limitranges]
     verbs: [get, list, watch]
@@ -71,5 +79,5 @@ metadata:
   labels: {{- include "usher.labels" . | nindent 4 }}
 rules:
   - apiGroups: [usher.dev]
-    resources: [serverassignments, batchsessions, sessionarrays]
+    resources: [serverassignments, batchsessions, sessionarrays, workloadassignments]
     verbs: [act-as]
