@@ -42,13 +42,13 @@ rules:
   # Its record of each group of gated pods. A Job says how large its group is.
   - apiGroups: [usher.dev]
     resources: [workloadassignments]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [usher.dev]
     resources: [workloadassignments/status]
-    verbs: [get, update, patch]
+    verbs: [patch]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [get]
+    verbs: [get, list, watch]
   # An eviction, unlike a deletion, tells a pod's controller that the pod was not at fault.
   - apiGroups: [""]
     resources: [pods/eviction]
