@@ -24,7 +24,13 @@ def describe_new_nodes(by_pool: Mapping[str, int]) -> str:
 
 
 def by_requirement(request: Request, texts: Mapping[str, str]) -> str:
-    return "; ".join(text if request.kind == names.SERVER else f"{name}: {text}" for name, text in texts.items())
+    return "; ".join(f"{name}: {text}" if names_requirements(request) else text for name, text in texts.items())
+
+
+def names_requirements(request: Request) -> bool:
+    """Nobody has chosen the name of a server's requirement, or of the only one that was made from some pods."""
+    is_only = len(request.requirements) + len(request.left_out) == 1
+    return request.kind != names.SERVER and not (request.is_as_written and is_only)
 
 
 def describe_places(request: Request, statuses: Iterable[RequirementStatus]) -> str:

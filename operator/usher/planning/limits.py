@@ -9,12 +9,17 @@ from usher.model.requests.request import Request
 from usher.model.sharing.work import Devices
 from usher.model.snapshot import Snapshot
 from usher.planning.budgets import spent_budgets
-from usher.planning.quota import Allowance, Charge, allowances, amount_under, policy_charge
+from usher.planning.quota import Allowance, Charge, allowances, amount_under, policy_allowances, policy_charge
 
 
 def limits_on(request: Request, policies: Sequence[Policy], snapshot: Snapshot) -> list[Allowance]:
     requester = request.requester
-    limits = spent_budgets(requester, policies, snapshot) + allowances(requester, policies, snapshot)
+    limits = spent_budgets(requester, policies, snapshot)
+    if request.is_as_written and not request.spec.dry_run:
+        # Its pods exist, so every ResourceQuota has admitted and counted them already.
+        limits += (each for policy in policies for each in policy_allowances(policy, requester, snapshot))
+    else:
+        limits += allowances(requester, policies, snapshot)
     if snapshot.accounts.are_tracked and not request.preemptible:
         limits += _unpreemptible_quotas(request, policies, snapshot)
         if snapshot.accounts.rules.preempts:

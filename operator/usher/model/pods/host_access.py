@@ -18,7 +18,7 @@ _HOST_PATHS = {
 }
 # NVIDIA's container runtime gives a container the GPUs that it mounts in this directory.
 _DEVICE_MOUNTS = "/run/nvidia-container-devices"
-_CDI_ANNOTATION = "cdi.k8s.io/"
+CDI_ANNOTATION = "cdi.k8s.io/"
 
 
 class HostAccess(NamedTuple):
@@ -36,9 +36,8 @@ def host_access(pod: Json) -> Iterator[HostAccess]:
             yield HostAccess(f"the privileged container {name}")
         for each in filter(lists_devices, container.get("env", ())):
             yield HostAccess(f"{each['name']} in the container {name}", VISIBLE_DEVICES[each["name"]])
-        for each in container.get("volumeMounts", ()):
-            if _normalized(each.get("mountPath")).startswith(_DEVICE_MOUNTS):
-                yield HostAccess(f"the mount at {each['mountPath']}", "NVIDIA")
+        for each in filter(mounts_devices, container.get("volumeMounts", ())):
+            yield HostAccess(f"the mount at {each['mountPath']}", "NVIDIA")
     for volume in spec.get("volumes", ()):
         if isinstance(source := volume.get("hostPath"), dict):
             path = _normalized(source.get("path"))
@@ -46,7 +45,7 @@ def host_access(pod: Json) -> Iterator[HostAccess]:
                 if path.startswith(each) or each.startswith(f"{path.rstrip('/')}/"):
                     yield HostAccess(f"the hostPath {source.get('path')}", vendor)
     for key in pod["metadata"].get("annotations", ()):
-        if key.startswith(_CDI_ANNOTATION):
+        if key.startswith(CDI_ANNOTATION):
             yield HostAccess(f"the annotation {key}")
 
 
@@ -55,6 +54,11 @@ def lists_devices(variable: Json) -> bool:
     return str(variable.get("name")) in VISIBLE_DEVICES and (
         "valueFrom" in variable or variable.get("value", "") not in ("", "none", "void")
     )
+
+
+def mounts_devices(mount: Json) -> bool:
+    """Says whether an entry of a container's `volumeMounts` has the container runtime add devices."""
+    return _normalized(mount.get("mountPath")).startswith(_DEVICE_MOUNTS)
 
 
 def _normalized(path: object) -> str:

@@ -1,4 +1,4 @@
-"""Turns a ServerAssignment or a BatchSession into a Request."""
+"""Turns a ServerAssignment, a BatchSession or a WorkloadAssignment into a Request."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,10 +14,12 @@ from usher.api.fields import explain, to_instant
 from usher.api.names import Json
 from usher.api.requests import PodNeeds, RequestSpec, ServerSpec, SessionSpec
 from usher.api.status import Requested, RequirementStatus
+from usher.api.workloads import WorkloadSpec
 from usher.model.cluster.catalog import Catalog
 from usher.model.pods.occupant import Requester
 from usher.model.policies.settings import NO_SETTINGS, PolicySettings
 from usher.model.requests.array_member import read_array_member
+from usher.model.requests.as_written import requirement_as_written
 from usher.model.requests.candidates import read_candidates
 from usher.model.requests.labels import LabelPairs, labels_to_pass_on
 from usher.model.requests.naming import digest
@@ -34,6 +36,7 @@ _LATER_FIELDS = ("preferredTopologyKeys", "excludedNodes", "nodeShare")
 # The planner reads these too, although they do not change the pods.
 _PLANNING_FIELDS = ("user", "strategy", "preemptible", "attemptTimeout", "idleTimeout", "startTimeout", "fallbackAfter")
 _KEPT_DEPTH = 100
+_SPECS: dict[str, type[ServerSpec | SessionSpec]] = {names.SERVER: ServerSpec, names.WORKLOAD: WorkloadSpec}
 
 # Gives what policies set for the request of a requester that has a name, as `Snapshot.settings_for` does.
 SettingsFor = Callable[[Requester, str], PolicySettings]
@@ -53,7 +56,7 @@ def to_request(body: Json, catalog: Catalog, settings_for: SettingsFor | None = 
     metadata = body["metadata"]
     created = metadata.get("creationTimestamp")
     spec, stands_for = body.get("spec") or {}, (metadata.get("annotations") or {}).get(names.STANDS_FOR_ANNOTATION)
-    settings, labels = NO_SETTINGS, labels_to_pass_on(metadata)
+    settings, labels = NO_SETTINGS, () if body["kind"] == names.WORKLOAD else labels_to_pass_on(metadata)
     if settings_for:
         requester = Requester(metadata["namespace"], str(spec.get("user") or "").casefold(), body["kind"])
         settings = settings_for(requester, stands_for if stands_for and spec.get("dryRun") else metadata["name"])
@@ -138,15 +141,24 @@ def _read(
     kind: str, namespace: str, text: bytes, catalog: Catalog, settings: PolicySettings, labels: LabelPairs
 ) -> _ParsedSpec:
     stored: Json = orjson.loads(text)
-    model = ServerSpec if kind == names.SERVER else SessionSpec
+    model = _SPECS.get(kind, SessionSpec)
     try:
         spec = model.model_validate(stored)
     except ValidationError as error:
         return _ParsedSpec(_readable_part(model, stored, error), stored, _hashes(stored), (), explain(error))
+    if isinstance(spec, WorkloadSpec) and spec.problem:
+        return _ParsedSpec(spec, stored, _hashes(stored), (), spec.problem)
     try:
         if isinstance(spec, ServerSpec):
             requirements = [
                 _requirement(spec, names.SERVER_REQUIREMENT, 1, "spec", namespace, catalog, settings, labels)
+            ]
+        elif isinstance(spec, WorkloadSpec):
+            requirements = [
+                requirement_as_written(
+                    each, each.name, each.replicas, f"spec.requirements[{index}]", namespace, catalog
+                )
+                for index, each in enumerate(spec.requirements)
             ]
         else:
             requirements = [
@@ -163,7 +175,9 @@ def _read(
     if labels:
         # The rules of other pods, and admission, can tell requests apart by their labels.
         hashes = hashes._replace(planning=digest(repr((hashes.planning, labels)), 16))
-    return _ParsedSpec(spec, stored, hashes, tuple(requirements), None, warnings_about(spec, requirements, catalog))
+    # The warnings are about templates that people write for Usher.
+    warnings = () if kind == names.WORKLOAD else warnings_about(spec, requirements, catalog)
+    return _ParsedSpec(spec, stored, hashes, tuple(requirements), None, warnings)
 
 
 def _readable_part(model: type[ServerSpec | SessionSpec], stored: Json, error: ValidationError) -> RequestSpec:

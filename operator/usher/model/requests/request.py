@@ -1,4 +1,4 @@
-"""One type for a ServerAssignment and a BatchSession, so that they share one planner and one lifecycle."""
+"""One type for every kind of request, so that they all share one planner and one lifecycle."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -42,6 +42,8 @@ class Candidate(NamedTuple):
     model: str | None = None
     # This is what the runtime version's image needs of a GPU. A model that the user names is taken regardless.
     least_compute_capability: float = 0
+    # It takes slices and shared cards as well as whole ones, as kube-scheduler does for a pod that names no model.
+    takes_any_device: bool = False
 
     def accepts(self, device: Device) -> bool:
         if self.wanted is None or self.model not in (None, device.name) or not self.wanted.matches(device):
@@ -66,6 +68,8 @@ class Template(NamedTuple):
     # Under `nodeShare`, these are the resources whose amounts the chosen node decides. Until then, the container that
     # gets the devices has the amounts of a shape.
     shared_resources: tuple[str, ...] = ()
+    # In a pod that is taken as written, several containers may ask for devices. `device_limit` is then their total.
+    device_holders: int = 1
 
     @property
     def labelled_pod(self) -> Json:
@@ -116,6 +120,8 @@ class Requirement:
     version: str = ""
     # If policies have changed the template, this is the one that the request itself has.
     written_template: Template | None = None
+    # Another controller creates its pods, so the template is one of those pods, and Usher adds nothing to it.
+    is_as_written: bool = False
     # These are the names of the candidates. Requirements with the same chain fall back together.
     chain: tuple[str, ...] = field(init=False)
 
@@ -126,6 +132,11 @@ class Requirement:
     def own_template(self) -> Template:
         """The part of the template that an edit of the request can change or take away."""
         return self.written_template or self.template
+
+    @property
+    def gets_device_settings(self) -> bool:
+        """Whether Usher gives its pods the tolerations and the node selector that go with their device."""
+        return not self.candidates[0].takes_any_device
 
     def image_for(self, variant: str | None, vendor: str | None = None) -> str | None:
         images = self.images or {}
@@ -207,6 +218,11 @@ class Request:
         return self.spec if isinstance(self.spec, SessionSpec) else None
 
     @property
+    def is_as_written(self) -> bool:
+        """Whether another controller creates its pods, so that Usher can only choose where they go."""
+        return self.kind == names.WORKLOAD
+
+    @property
     def requester(self) -> Requester:
         return _requester(self.namespace, self.spec.user, self.kind)
 
@@ -285,6 +301,9 @@ class Request:
         return next((each for each in self.requirements if each.name == name), None)
 
     def labels(self, requirement: str | None = None) -> dict[str, str]:
+        """The labels that Usher gives the pods."""
+        if self.is_as_written:
+            return {}
         labels = {
             names.UID_LABEL: self.uid,
             names.KIND_LABEL: self.kind,

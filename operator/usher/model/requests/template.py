@@ -56,6 +56,14 @@ def copy_of(value: Json) -> Json:
 
 def read_template(given: Json | None, shape: Mapping[str, str], path: str, devices: Collection[str]) -> Template:
     """`devices` names the resources that count as devices, in addition to those of the known device plugins."""
+    pod = checked_pod(given, path)
+    holder, limit, init_devices = _take_devices(pod["spec"], f"{path}.spec", devices)
+    _apply_shape(pod["spec"], shape)
+    return Template(pod, template_digest(pod), holder, init_devices, limit)
+
+
+def checked_pod(given: Json | None, path: str) -> Json:
+    """Returns a copy of a template that has at least one container, and whose resources can be read."""
     pod = _without_nulls(given or {})
     _check_structure(pod, _STRUCTURE, path)
     _check_keys(pod, ("metadata", "spec"), path)
@@ -68,10 +76,7 @@ def read_template(given: Json | None, shape: Mapping[str, str], path: str, devic
     spec["containers"] = spec.get("containers") or [{}]
     spec["containers"][0].setdefault("name", "main")
     _check_quantities(spec, f"{path}.spec")
-    holder, limit, init_devices = _take_devices(spec, f"{path}.spec", devices)
-    _apply_shape(spec, shape)
-    pod = {"metadata": metadata, "spec": spec}
-    return Template(pod, template_digest(pod), holder, init_devices, limit)
+    return {"metadata": metadata, "spec": spec}
 
 
 def template_digest(pod: Json) -> str:

@@ -16,4 +16,4 @@ def tolerations(requirement: Requirement, candidate: Candidate) -> tuple[Tolerat
         or _SELECTS_ARM in profile.selector + candidate.selector
         or (profile.affinity and all(_SELECTS_ARM in term.labels for term in profile.affinity))
     )
-    return _TOLERATIONS if asks_for_arm else ()
+    return _TOLERATIONS if asks_for_arm and not requirement.is_as_written else ()

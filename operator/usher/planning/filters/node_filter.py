@@ -54,7 +54,8 @@ class NodeFilter:
     ) -> None:
         request, snapshot = context.request, context.snapshot
         self._requirement, self._candidate = requirement, candidate
-        self._profile, self._device, self._pod = requirement.profile, device, pod
+        self._profile, self._pod = requirement.profile, pod
+        self._tolerated_device = device if requirement.gets_device_settings else None
         self._namespace, self._namespaces = request.namespace, snapshot.namespaces
         self._selector = self._profile.selector + candidate.selector
         if request.topology_key:
@@ -86,7 +87,7 @@ class NodeFilter:
             or uncharged_devices.exclusion(self._access, traits.devices, self._pod.cost, self._policies)
             or guaranteed_nodes.exclusion(self._closed_keys, traits.devices)
             or traits.unavailable
-            or taint_toleration.exclusion(traits.taints, self._tolerations, self._device)
+            or taint_toleration.exclusion(traits.taints, self._tolerations, self._tolerated_device)
         )
 
     def node_exclusion(self, node: Node) -> str | None:

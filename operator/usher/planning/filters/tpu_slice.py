@@ -13,7 +13,8 @@ def exclusion(requirement: Requirement, device: Device | None) -> str | None:
     if device is None or device.slice_hosts in (1, requirement.replicas):
         return None
     # A template that says which hosts work together may share a slice among requirements, or use a part of one.
-    if requirement.template.mentions(*_HOST_VARIABLES):
+    # Of a pod that is taken as written, Usher does not keep the variables that would say so.
+    if requirement.is_as_written or requirement.template.mentions(*_HOST_VARIABLES):
         return None
     hosts = device.slice_hosts
     return (

@@ -138,6 +138,8 @@ def _hides_devices(placement: Placement) -> bool:
     """A container beside the one with the devices may see all of its node's, unless that gets round a policy."""
     node_set = placement.node_set
     context, spec = node_set.context, node_set.requirement.template.pod["spec"]
+    if node_set.requirement.is_as_written:
+        return False
     if not (context.policies and node_set.option.device and (spec["containers"][1:] or spec.get("initContainers"))):
         return False
     nodes = filter(None, map(context.snapshot.node, set(placement.nodes)))
@@ -150,6 +152,7 @@ def _assigned(placement: Placement) -> Assigned:
     device = node_set.option.device
     selector = {each.key: next(iter(each.values)) for each in node_set.candidate.selector}
     for_arm = arm_taint.tolerations(node_set.requirement, node_set.candidate) if node_set.option.has_arm_taint else ()
+    settings_of = device if node_set.requirement.gets_device_settings else None
     return Assigned(
         accelerator=node_set.option.model,
         count=node_set.option.count,
@@ -157,8 +160,8 @@ def _assigned(placement: Placement) -> Assigned:
         resources=to_quantities(node_set.cost),
         share=to_quantities(node_set.share) or None,
         resource=device.resource if device else None,
-        node_selector=(selector | dict(device.node_selector if device else ())) or None,
-        tolerations=(*(device.taint_keys if device else ()), *(each.key for each in for_arm)),
+        node_selector=(selector | dict(settings_of.node_selector if settings_of else ())) or None,
+        tolerations=(*(settings_of.taint_keys if settings_of else ()), *(each.key for each in for_arm)),
         image=node_set.image,
         admitted=_admitted(node_set),
         hides_devices=_hides_devices(placement) or None,

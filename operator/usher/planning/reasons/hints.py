@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from usher.accelerators import wanted
 from usher.api.status import MAX_HINT_ENTRIES
@@ -55,14 +55,13 @@ def substitutes(requirement: Requirement, candidate: Candidate, context: PlanCon
     """Yields the candidate with each other model of the same vendor and variant, the nearest in strength first."""
     if (asked := candidate.wanted) is None or not asked.name:
         return
-    like = Candidate(
-        "", wanted(vendor=asked.vendor, min_memory=asked.min_memory), candidate.per_pod, candidate.selector
-    )
+    alike = partial(wanted, min_memory=asked.min_memory, resource=asked.resource)
+    like = Candidate("", alike(vendor=asked.vendor), candidate.per_pod, candidate.selector)
     chain = [candidate, *requirement.candidates]
     if not asked.vendor and not options_for(candidate, context.snapshot):
         # An unknown name has no vendor, so the vendor is taken from the name that the user probably meant.
         from_typo = wanted(likely_meant(candidate.name, context.snapshot))
-        like = like._replace(wanted=wanted(vendor=from_typo.vendor, min_memory=asked.min_memory))
+        like = like._replace(wanted=alike(vendor=from_typo.vendor))
         chain[0] = candidate._replace(name=from_typo.name or candidate.name)
     for model in other_models(chain, like, context.policies, context.snapshot):
         yield like._replace(name=model, model=model)

@@ -192,7 +192,8 @@ def _excluded(requirement: Requirement, what: str, node_sets: Sequence[FeasibleN
         return Rejection("NodesExcluded", f"there is no {what}")
     too_small = not tally and all(part.endswith("too small") for part in parts)
     message = f"no {what} can be used: {listed(parts)}"
-    if any(part.endswith(f"tainted {ARCHITECTURE_LABEL}") for part in parts) and not requirement.architecture:
+    is_open = not (requirement.architecture or requirement.is_as_written)
+    if any(part.endswith(f"tainted {ARCHITECTURE_LABEL}") for part in parts) and is_open:
         message += "; if the image runs on Arm, set architecture: arm64"
     return Rejection("InsufficientResources" if too_small else "NodesExcluded", message)
 

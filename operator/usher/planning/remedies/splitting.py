@@ -26,6 +26,9 @@ def smaller_pods(context: PlanContext, requirement: Requirement) -> Iterator[Sub
     # A fallback with another count would end up with more devices than it asked for.
     if not request.session or not asked or any(each.per_pod != asked for each in requirement.candidates):
         return
+    # Only the controller that makes the pods knows what else would have to change with their number.
+    if requirement.is_as_written:
+        return
     candidates = list(requirement.candidates)
     if not any(options_for(each, context.snapshot) for each in candidates):
         # The cluster may lack the model, and the split can then help together with another one.

@@ -50,7 +50,7 @@ def designations(context: PlanContext, requirement: Requirement) -> Iterator[Sub
 
 def architectures(context: PlanContext, requirement: Requirement) -> Iterator[Substitution]:
     options = (option for each in requirement.candidates for option in options_for(each, context.snapshot))
-    if not requirement.architecture and any(option.has_arm_taint for option in options):
+    if not (requirement.architecture or requirement.is_as_written) and any(option.has_arm_taint for option in options):
         yield Substitution(
             "ChangeArchitecture",
             (requirement.name,),

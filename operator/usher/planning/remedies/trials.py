@@ -81,6 +81,8 @@ class Trials:
         """
         if before.template.digest == after.template.digest:
             return before.profile
+        if after.is_as_written:
+            return after.profile
         admitted, old, new = before.profile.footprint, estimate(before.template, self.request.namespace), after.profile
         # A default from a LimitRange no longer applies once the template sets that resource itself.
         replaced = [name for name in new.footprint.cost if name in _DEFAULTABLE and defaulted(before, name)]

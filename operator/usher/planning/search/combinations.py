@@ -235,6 +235,7 @@ def _option_sort_key(node_set: FeasibleNodes) -> tuple[object, ...]:
     return (
         named,
         is_unusual,
+        bool(node_set.option.device and not node_set.option.device.whole),
         node_set.option.mixes_sizes,
         worst.preference,
         node_fits[0].preference,

@@ -51,7 +51,8 @@ class Option:
 
 def options_for(candidate: Candidate, snapshot: Snapshot) -> list[Option]:
     memo = snapshot.node_index.memo
-    key = ("options", candidate.wanted, candidate.per_pod, candidate.model, candidate.least_compute_capability)
+    limits = candidate.least_compute_capability, candidate.takes_any_device
+    key = ("options", candidate.wanted, candidate.per_pod, candidate.model, limits)
     if key not in memo:
         options: dict[tuple[object, ...], Option] = {}
         for group in snapshot.node_index.groups.values():
@@ -60,7 +61,8 @@ def options_for(candidate: Candidate, snapshot: Snapshot) -> list[Option]:
         for pool in snapshot.catalog.pools.values():
             for option in _options(options, candidate, pool.node.devices, pool.node.architecture):
                 option.pools.append(pool)
-        memo[key] = _whole_if_any([options[identity] for identity in sorted(options)])
+        every = [options[identity] for identity in sorted(options)]
+        memo[key] = every if candidate.takes_any_device else _whole_if_any(every)
     found: list[Option] = memo[key]
     return found
 
@@ -112,12 +114,15 @@ def other_models(
     variant = like.wanted.variant or first.wanted.variant or (seen.variant if seen else None)
     like = like._replace(least_compute_capability=first.least_compute_capability)
     named = [each for each in chain if each.wanted and each.wanted.name]
+    # A choice that is held to one resource accepts slices and shared cards too, but those are no match for a whole one.
+    has_whole = any(device.whole and like.accepts(device) for device in devices)
     models = {
         device.name
         for device in devices
         if device.vendor == vendor
         and variant in (None, device.variant)
         and like.accepts(device)
+        and (device.whole or not has_whole)
         and not any(each.accepts(device) for each in named)
         and not forbidding(policies, device.name)
     }

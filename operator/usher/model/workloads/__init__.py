@@ -1,0 +1,1 @@
+"""The pods that other controllers create, as the requirements of a request."""
