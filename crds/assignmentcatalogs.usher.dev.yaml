@@ -171,6 +171,69 @@ spec:
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
+              drivers:
+                description: DRA drivers, beside the built-in ones of NVIDIA, AMD, Intel and Google.
+                items:
+                  description: A DRA driver whose devices are accelerators. For a built-in driver, it changes only the fields
+                    that are set.
+                  required:
+                  - name
+                  type: object
+                  properties:
+                    name:
+                      description: The driver, as in its ResourceSlices' `spec.driver`.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                        message: must be lower-case letters and digits, with '-' or '.' only between them, such as fast-ssd
+                    deviceClass:
+                      maxLength: 253
+                      type: string
+                      description: The DeviceClass that claims ask for. Unset, the driver's name.
+                      x-kubernetes-validations:
+                      - rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                        message: must be lower-case letters and digits, with '-' or '.' only between them, such as fast-ssd
+                    modelAttribute:
+                      maxLength: 96
+                      type: string
+                      description: The attribute that names a device's model.
+                      x-kubernetes-validations:
+                      - rule: self.matches(r'^([a-z0-9.-]+/)?[A-Za-z_][A-Za-z0-9_]*$')
+                        message: must be a name as a ResourceSlice has it, such as productName or example.com/model
+                    model:
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                      description: The model of all of its devices, as a request's `type` would give it. It outranks `modelAttribute`.
+                    memoryCapacity:
+                      maxLength: 96
+                      type: string
+                      description: The capacity that gives a device's memory. Unset, `memory`.
+                      x-kubernetes-validations:
+                      - rule: self.matches(r'^([a-z0-9.-]+/)?[A-Za-z_][A-Za-z0-9_]*$')
+                        message: must be a name as a ResourceSlice has it, such as productName or example.com/model
+                    attributes:
+                      additionalProperties:
+                        maxLength: 64
+                        type: string
+                      maxProperties: 8
+                      type: object
+                      description: 'Only devices with these values count, such as `type: npu`. Put a number or a boolean in
+                        quotes.'
+                    resource:
+                      maxLength: 253
+                      type: string
+                      description: 'The name under which requests and quotas know the devices: that of the vendor''s device
+                        plugin, if there is one. Unset, `<name>/device`.'
+                      x-kubernetes-validations:
+                      - rule: self.matches(r'^[a-z0-9.-]+/[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$')
+                        message: must be a name with a domain, such as example.com/npu
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               pools:
                 description: Node pools that an autoscaler can grow, in order of preference.
                 items:

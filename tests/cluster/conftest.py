@@ -15,6 +15,8 @@ of every call and of $KUBECONFIG. Requests, pods, nodes, volumes, policies, the 
 applied are removed afterwards. A kind is named as for kubectl: "pod", "srv", "bs", "assignmentpolicy".
 
     add_node(name, gpu=, gpus=, cpu=64, memory="512Gi", pods=, allocatable=, labels=, taints=, zone=, arch=, ready=)
+    add_node(name, dra=slices.nvidia("NVIDIA L4", 4))      with ResourceSlices and classes; see usher/sandbox/slices.py.
+                                                           Skip such a test unless `cluster.has_dra`.
     add_nodes(prefix, count, ...)      add_namespace(labels=)     add_storage_class(name, immediate=, default=, zone=)
     apply(dict | dicts | YAML | Path)  create(dict)  create_all(dicts)     a refusal raises usher.kube.errors.ApiError
     get(kind, name)  status(kind, name)  list(kind, labels=)  pods(request, live=)

@@ -17,7 +17,7 @@ _NOT_MODEL_NAMES = frozenset(
 def read_card(labels: Mapping[str, str], family: Family, product: str | None) -> Name:
     """Take the first known model that a label names, or else the first unknown one. `product` is read first."""
     found = [name for name in _names_in_labels(labels, family, product) if belongs_to(name, family)]
-    named = [name for name in found if _names_a_model(name)]
+    named = [name for name in found if names_a_model(name)]
     model = next((name.model for name in named if name.row), named[0].model if named else "")
     agreeing = [name for name in found if name.model == model]
     return Name(
@@ -78,7 +78,7 @@ def belongs_to(name: Name, family: Family) -> bool:
     return row is None or (row.vendor, row.variant) == (family.vendor, family.variant)
 
 
-def _names_a_model(name: Name) -> bool:
+def names_a_model(name: Name) -> bool:
     if name.row:
         return True
     is_a_word = len(name.model) > 1 and name.model.isascii() and not name.model.isdigit()

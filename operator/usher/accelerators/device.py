@@ -3,6 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from usher.accelerators import cel
+
+
+@dataclass(frozen=True, slots=True)
+class Dra:
+    """How a claim asks for devices that a DRA driver publishes."""
+
+    driver: str
+    device_class: str
+    selectors: tuple[str, ...] = ()
+    """CEL expressions, of which one holds for each of these devices and none for any other."""
+
+    @property
+    def selector(self) -> str:
+        return cel.any_of(self.selectors)
+
 
 @dataclass(frozen=True, slots=True)
 class Device:
@@ -31,6 +47,8 @@ class Device:
     """The only numbers of devices that a container can be given, if the provider restricts them."""
     slice_hosts: int = 1
     """The number of nodes in a TPU's slice."""
+    dra: Dra | None = None
+    """None if a device plugin offers the devices."""
 
     @property
     def fixed_counts(self) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from usher.accelerators.device import Device
 from usher.accelerators.names import read_type, squash
-from usher.accelerators.resources import FAMILIES, read_resource
+from usher.accelerators.resources import FAMILIES, plugin_resource, read_resource
 from usher.accelerators.sources import GIB
 
 _VENDORS = {family.vendor.upper(): family.vendor for family in FAMILIES}
@@ -32,7 +32,7 @@ class Wanted:
         if (
             self.vendor not in (None, device.vendor)
             or self.variant not in (None, device.variant)
-            or self.resource not in (None, device.resource)
+            or self.resource not in (None, plugin_resource(device.resource))
         ):
             return False
         if not self.name:

@@ -7,13 +7,22 @@ from usher.accelerators.cards import belongs_to, read_card, reported_memory, wit
 from usher.accelerators.device import CatalogDevice, Device
 from usher.accelerators.memory import likely_size, size_among
 from usher.accelerators.names import Name, normalized, read_label, read_type
-from usher.accelerators.resources import NEURON, NVIDIA, SUPERSEDED_BY, TPU, DeviceResource, Family, read_resource
+from usher.accelerators.resources import (
+    NEURON,
+    NVIDIA,
+    SUPERSEDED_BY,
+    TPU,
+    DeviceResource,
+    read_resource,
+    unknown_resource,
+)
 from usher.accelerators.sharing import Sharing, read_sharing
 from usher.accelerators.sources import GIB, GKE_NODE_POOL, REQUIRED_SELECTORS, SLICE_LABELS
 from usher.accelerators.tpu_slices import slice_hosts
 
 # The chips of a Trn1 node form a torus, and Neuron gives a container only these numbers of them.
 _TRAINIUM_COUNTS = (1, 4, 8, 16)
+_NOT_SHARED = Sharing()
 
 
 def identify(
@@ -26,14 +35,20 @@ def identify(
         if count <= 0:
             continue
         kind = read_resource(resource)
-        entry = next((entry for entry in entries if _applies_to(entry, resource, kind)), None)
+        entry = entry_for(resource, labels, entries)
         if entry is None and resource in SUPERSEDED_BY and allocatable.get(SUPERSEDED_BY[resource], 0) > 0:
             continue
         if kind is None and entry:
-            kind = DeviceResource(Family(vendor="", variant="GPU", usual_resource=resource, pattern=""))
+            kind = unknown_resource(resource)
         if kind:
             devices.append(_device(labels, allocatable, resource, kind, entry))
     return tuple(devices)
+
+
+def entry_for(resource: str, labels: Mapping[str, str], catalog: Sequence[CatalogDevice]) -> CatalogDevice | None:
+    """The first entry of the catalog that names a node's devices under this resource."""
+    selecting = (entry for entry in catalog if entry.node_selector.items() <= labels.items())
+    return next((entry for entry in selecting if _applies_to(entry, resource, read_resource(resource))), None)
 
 
 def _applies_to(entry: CatalogDevice, resource: str, kind: DeviceResource | None) -> bool:
@@ -55,10 +70,26 @@ def _device(
     family = kind.family
     # If the node also has `<resource>.shared`, the sharing labels describe that resource and not this one.
     may_be_shared = family is NVIDIA and allocatable.get(f"{resource}.shared", 0) <= 0
-    sharing = read_sharing(labels, resource, allocatable[resource]) if may_be_shared else Sharing()
+    sharing = read_sharing(labels, resource, allocatable[resource]) if may_be_shared else _NOT_SHARED
     card = _labelled_card(labels, resource, kind)
     card = replace(card, shared=card.shared or sharing.shared)
-    reported = reported_memory(labels, family)
+    return describe(
+        card, reported_memory(labels, family), resource, kind, allocatable[resource], labels, entry, sharing
+    )
+
+
+def describe(
+    card: Name,
+    reported: int | None,
+    resource: str,
+    kind: DeviceResource,
+    count: int,
+    labels: Mapping[str, str],
+    entry: CatalogDevice | None,
+    sharing: Sharing = _NOT_SHARED,
+) -> Device:
+    """The Device for a card and its reported memory, whether labels or a driver's attributes gave them."""
+    family = kind.family
     card = normalized(_named_by_catalog(card, entry, reported) if entry else with_reported_size(card, reported))
     maker = card.row or family
     memory = _memory(card, reported)
@@ -67,7 +98,7 @@ def _device(
     elif memory:
         memory //= sharing.memory_parts
     name = _canonical(card, entry)
-    hosts = slice_hosts(labels, allocatable[resource]) if family is TPU else 1
+    hosts = slice_hosts(labels, count) if family is TPU else 1
     # Each multi-host slice is a node pool of its own.
     selected = (*REQUIRED_SELECTORS.get(family, ()), *([GKE_NODE_POOL] if hosts > 1 else ()))
     is_trainium = family is NEURON and card.model == "TRAINIUM"
@@ -77,7 +108,7 @@ def _device(
         vendor=maker.vendor,
         variant=maker.variant,
         resource=resource,
-        count=allocatable[resource],
+        count=count,
         memory=memory,
         whole=not (card.slice or card.shared),
         shared=card.shared,

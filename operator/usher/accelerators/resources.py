@@ -43,14 +43,24 @@ SUPERSEDED_BY = {"aws.amazon.com/neurondevice": "aws.amazon.com/neuron"}
 PARTS_OF = {"aws.amazon.com/neuroncore": "aws.amazon.com/neuron"}
 
 
+def plugin_resource(resource: str) -> str:
+    """A DRA node may have several models under one resource. All but one are counted as `<resource>@<model>`."""
+    return resource.partition("@")[0]
+
+
 @lru_cache(maxsize=1024)
 def read_resource(resource: str) -> DeviceResource | None:
     for family in FAMILIES:
-        if found := re.fullmatch(family.pattern, resource):
+        if found := re.fullmatch(family.pattern, plugin_resource(resource)):
             parts = found.groupdict()
             profile = read_label(f"gpu/{parts['slice']}").slice if parts.get("slice") else ""
             return DeviceResource(family, profile, bool(parts.get("shared")))
     return None
+
+
+def unknown_resource(resource: str) -> DeviceResource:
+    """A resource that only the catalog declares to be a device."""
+    return DeviceResource(Family(vendor="", variant="GPU", usual_resource=resource, pattern=""))
 
 
 def is_device_resource(resource: str) -> bool:

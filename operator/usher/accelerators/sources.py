@@ -29,7 +29,7 @@ class MemoryLabel:
     """The unit, in bytes, of a value that has no suffix."""
 
 
-_AMD_DEVICE_IDS = {
+AMD_DEVICE_IDS = {
     device_id: model
     for model, device_ids in {
         "MI25": "6860 686c",
@@ -66,9 +66,9 @@ MODEL_LABELS = (
     ModelLabel("cloud.google.com/gke-accelerator", (NVIDIA,), _GKE_SIZES),
     ModelLabel(GKE_TPU_MODEL, (TPU,)),
     ModelLabel("amd.com/gpu.product-name", (AMD,)),
-    ModelLabel("amd.com/gpu.device-id", (AMD,), _AMD_DEVICE_IDS, spells_models=False),
+    ModelLabel("amd.com/gpu.device-id", (AMD,), AMD_DEVICE_IDS, spells_models=False),
     ModelLabel("beta.amd.com/gpu.product-name", (AMD,), value_in_key=True),
-    ModelLabel("beta.amd.com/gpu.device-id", (AMD,), _AMD_DEVICE_IDS, spells_models=False, value_in_key=True),
+    ModelLabel("beta.amd.com/gpu.device-id", (AMD,), AMD_DEVICE_IDS, spells_models=False, value_in_key=True),
     ModelLabel("habana.ai/device.type", (GAUDI,)),
     ModelLabel("habana.ai/device.id", (GAUDI,), _GAUDI_DEVICE_IDS, spells_models=False),
     # Often the name of the server's board.

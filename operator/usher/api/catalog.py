@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, StringConstraints
 
 from usher.api.fields import (
     AnyCase,
     Conditions,
     DnsLabel,
+    DnsName,
     Duration,
     Image,
     Instant,
@@ -25,10 +26,21 @@ from usher.api.fields import (
     items,
     rules,
 )
+from usher.api.formats import MustBe
 
 MAX_POOLS = 64
 
 _Percent = Annotated[int, Field(ge=0, le=100)]
+_AttributeName = Annotated[
+    str,
+    StringConstraints(max_length=96, pattern=r"^([a-z0-9.-]+/)?[A-Za-z_][A-Za-z0-9_]*$"),
+    MustBe("a name as a ResourceSlice has it, such as productName or example.com/model"),
+]
+_ExtendedResource = Annotated[
+    str,
+    StringConstraints(max_length=253, pattern=r"^[a-z0-9.-]+/[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$"),
+    MustBe("a name with a domain, such as example.com/npu"),
+]
 
 
 class Shape(Model):
@@ -51,6 +63,26 @@ class NamedAccelerator(Model):
     """The resource that the nodes advertise. Unset, the vendor's usual one."""
     memory: Size | None = None
     """Memory per device."""
+
+
+class DriverSpec(Model):
+    """A DRA driver whose devices are accelerators. For a built-in driver, it changes only the fields that are set."""
+
+    name: DnsName
+    """The driver, as in its ResourceSlices' `spec.driver`."""
+    device_class: DnsName | None = None
+    """The DeviceClass that claims ask for. Unset, the driver's name."""
+    model_attribute: _AttributeName | None = None
+    """The attribute that names a device's model."""
+    model: ShortName | None = None
+    """The model of all of its devices, as a request's `type` would give it. It outranks `modelAttribute`."""
+    memory_capacity: _AttributeName | None = None
+    """The capacity that gives a device's memory. Unset, `memory`."""
+    attributes: Annotated[dict[str, Annotated[str, Field(max_length=64)]], Field(max_length=8)] | None = None
+    """Only devices with these values count, such as `type: npu`. Put a number or a boolean in quotes."""
+    resource: _ExtendedResource | None = None
+    """The name under which requests and quotas know the devices: that of the vendor's device plugin, if there is one.
+    Unset, `<name>/device`."""
 
 
 class PoolTaint(Model):
@@ -163,6 +195,8 @@ class CatalogSpec(Model):
     """How long the first request for a model waits before nodes are held for it."""
     accelerators: Annotated[tuple[NamedAccelerator, ...], items(256)] = ()
     """Names for the devices of nodes that their labels do not identify. The first entry that matches wins."""
+    drivers: Annotated[tuple[DriverSpec, ...], items(32, key="name")] = ()
+    """DRA drivers, beside the built-in ones of NVIDIA, AMD, Intel and Google."""
     pools: Annotated[tuple[PoolSpec, ...], items(MAX_POOLS, key="name")] = ()
     """Node pools that an autoscaler can grow, in order of preference."""
     sharing: SharingSpec | None = None

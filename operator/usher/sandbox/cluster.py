@@ -11,7 +11,7 @@ from typing import Any, Self
 from usher.api.crd import all_crds
 from usher.api.names import Json
 from usher.kube.client import Api, connect
-from usher.sandbox import nodes
+from usher.sandbox import nodes, slices
 from usher.sandbox.background import Background
 from usher.sandbox.control_plane import ControlPlane
 from usher.sandbox.errors import SandboxError
@@ -81,15 +81,31 @@ class SimulatedCluster(Objects):
     def faults(self) -> Faults:
         return Faults(self.api, self.background, self.namespace)
 
-    def add_node(self, name: str, **traits: Any) -> Json:
-        """See `nodes.node` for the traits."""
-        return self.create(nodes.node(name, **traits))
+    @property
+    def has_dra(self) -> bool:
+        return slices.is_served_by(self.control_plane.version)
 
-    def add_nodes(self, prefix: str, count: int, **traits: Any) -> list[str]:
+    def add_node(self, name: str, *, dra: slices.OfNode = (), **traits: Any) -> Json:
+        """See `nodes.node` for the traits. `dra` gives the devices that drivers publish, such as `slices.nvidia()`."""
+        node = self.create(nodes.node(name, **traits))
+        self.publish([node], dra)
+        return node
+
+    def add_nodes(self, prefix: str, count: int, *, dra: slices.OfNode = (), **traits: Any) -> list[str]:
         """Add identical nodes, named `<prefix>-0` and so on."""
         names = [f"{prefix}-{index}" for index in range(count)]
-        self.create_all(nodes.node(name, **traits) for name in names)
+        self.publish(self.create_all(nodes.node(name, **traits) for name in names), dra)
         return names
+
+    def publish(self, on_nodes: Sequence[Json], dra: slices.OfNode) -> None:
+        """Do what DRA drivers do when they start on these nodes, and install their classes if those are missing."""
+        owners = [node["metadata"] for node in on_nodes]
+        bodies = [body for each in owners for body in slices.resource_slices(each["name"], dra, each["uid"])]
+        if bodies and not self.has_dra:
+            raise SandboxError(f"DRA nodes need Kubernetes 1.34, and this is {self.control_plane.version}")
+        classes = slices.device_classes({body["spec"]["driver"]: None for body in bodies})
+        self.create_all([each for each in classes if not self.get("deviceclass", each["metadata"]["name"])])
+        self.create_all(bodies)
 
     def kubectl(
         self, *args: str | Path, stdin: str = "", kubeconfig: Path | None = None

@@ -35,6 +35,7 @@ _SWEPT = (
     ),
     *(kinds.NODES, kinds.PODS, kinds.CLAIMS, kinds.VOLUMES, kinds.STORAGE_CLASSES, kinds.RUNTIME_CLASSES),
 )
+_SWEPT_WITH_DRA = ("resourceclaimtemplates", "resourceclaims", "resourceslices", "deviceclasses")
 
 
 class Cluster(SimulatedCluster):
@@ -188,12 +189,12 @@ class Cluster(SimulatedCluster):
                 self.control_plane.start(program)
         # A long agreement run leaves thousands of volumes and claims, whose finalizers are removed one at a time.
         patience = TIMEOUT + len(self._made) // 10
+        swept = [self.kind(kind) for kind in (*_SWEPT, *(_SWEPT_WITH_DRA if self.has_dra else ()))]
         # Namespaces stay, since deleting one costs a hundred calls and an empty one harms nobody.
         while self._made:
             kind, metadata = self._made.pop()
-            if kind != kinds.NAMESPACES and kind not in _SWEPT:
+            if kind != kinds.NAMESPACES and kind not in swept:
                 self.delete(kind, metadata["name"], metadata.get("namespace"))
-        swept = [self.kind(kind) for kind in _SWEPT]
         self.wait_for(lambda: not self.background.run(self._sweep(swept)), "the cluster to be empty", patience)
         self.check()
 

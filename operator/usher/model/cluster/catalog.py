@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import ValidationError
 
-from usher.accelerators import CatalogDevice, identify, is_device_resource
+from usher.accelerators import DRIVERS, CatalogDevice, Driver, identify, is_device_resource
 from usher.accelerators.sources import GKE_NODE_POOL
 from usher.api import catalog as api
 from usher.api.fields import explain, seconds
@@ -83,6 +83,7 @@ class Catalog:
     bad_nodes: BadNodeRules = BadNodeRules()
     # For CPU and memory, this is the percentage of a free device's even share that is kept for it, unless that is 0.
     kept_for_devices: Mapping[str, int] = field(default_factory=dict)
+    drivers: Mapping[str, Driver] = field(default_factory=lambda: DRIVERS)
 
     @property
     def warning(self) -> str:
@@ -98,8 +99,9 @@ class Catalog:
 
     @property
     def device_resources(self) -> set[str]:
-        """The extended resources that the catalog's entries declare to be devices."""
-        return {each.resource for each in self.devices if each.resource and "/" in each.resource}
+        """The extended resources that the catalog's entries and drivers declare to be devices."""
+        of_drivers = {each.resource for each in self.drivers.values() if not is_device_resource(each.resource)}
+        return of_drivers | {each.resource for each in self.devices if each.resource and "/" in each.resource}
 
     def devices_in(self, cost: Mapping[str, int]) -> dict[str, int]:
         """Returns the part of a pod's cost that is accelerators."""
@@ -172,6 +174,21 @@ def read_catalog(body: Json | None) -> Catalog:
         ),
         bad_nodes=BadNodeRules(bad_nodes.max_percent, seconds(bad_nodes.retry_after)),
         kept_for_devices=_read_kept(spec.keep_for_free_devices),
+        drivers={**DRIVERS, **{each.name: _read_driver(each) for each in spec.drivers}},
+    )
+
+
+def _read_driver(spec: api.DriverSpec) -> Driver:
+    row = DRIVERS.get(spec.name) or Driver(spec.name, spec.name, f"{spec.name}/device")
+    required = dict(row.required) | {key.strip(): (value,) for key, value in (spec.attributes or {}).items()}
+    return replace(
+        row,
+        device_class=spec.device_class or row.device_class,
+        resource=spec.resource or row.resource,
+        model_attribute=spec.model_attribute or row.model_attribute,
+        model=(spec.model or "").strip(),
+        memory_capacity=spec.memory_capacity or row.memory_capacity,
+        required=tuple(required.items()),
     )
 
 
