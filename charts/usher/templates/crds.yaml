@@ -690,7 +690,76 @@ spec:
                           maxLength: 253
                           minLength: 1
                           type: string
-                          description: The resource name under which the pods ask for their devices.
+                          description: The resource name under which the pods ask for their devices, except those in `claims`.
+                        claims:
+                          description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                          items:
+                            description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                              Allocation.
+                            required:
+                            - deviceClass
+                            type: object
+                            properties:
+                              deviceClass:
+                                description: The DeviceClass.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              selector:
+                                maxLength: 10240
+                                type: string
+                                description: The CEL expression that selects the model.
+                              pods:
+                                description: The indexes of these pods, unless they are all of the requirement's.
+                                items:
+                                  type: integer
+                                maxItems: 2048
+                                type: array
+                                x-kubernetes-list-type: atomic
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        ownClaims:
+                          description: What the template's own claims are charged. If it asks for no other device, `count`
+                            is theirs.
+                          type: object
+                          properties:
+                            count:
+                              description: The accelerators that they take.
+                              type: integer
+                            models:
+                              description: Their model. If Usher cannot tell which they will get, they count as each of these
+                                until they are allocated.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            resources:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: The part of `resources` that is kept for them.
+                            quota:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: What they count for under each key of a ResourceQuota.
                         nodeSelector:
                           additionalProperties:
                             maxLength: 63
@@ -1457,7 +1526,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63
@@ -1783,7 +1921,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63
@@ -2425,7 +2632,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63
@@ -3606,7 +3882,76 @@ spec:
                           maxLength: 253
                           minLength: 1
                           type: string
-                          description: The resource name under which the pods ask for their devices.
+                          description: The resource name under which the pods ask for their devices, except those in `claims`.
+                        claims:
+                          description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                          items:
+                            description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                              Allocation.
+                            required:
+                            - deviceClass
+                            type: object
+                            properties:
+                              deviceClass:
+                                description: The DeviceClass.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              selector:
+                                maxLength: 10240
+                                type: string
+                                description: The CEL expression that selects the model.
+                              pods:
+                                description: The indexes of these pods, unless they are all of the requirement's.
+                                items:
+                                  type: integer
+                                maxItems: 2048
+                                type: array
+                                x-kubernetes-list-type: atomic
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        ownClaims:
+                          description: What the template's own claims are charged. If it asks for no other device, `count`
+                            is theirs.
+                          type: object
+                          properties:
+                            count:
+                              description: The accelerators that they take.
+                              type: integer
+                            models:
+                              description: Their model. If Usher cannot tell which they will get, they count as each of these
+                                until they are allocated.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            resources:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: The part of `resources` that is kept for them.
+                            quota:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: What they count for under each key of a ResourceQuota.
                         nodeSelector:
                           additionalProperties:
                             maxLength: 63
@@ -4092,7 +4437,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63
@@ -4418,7 +4832,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63
@@ -6525,7 +7008,76 @@ spec:
                           maxLength: 253
                           minLength: 1
                           type: string
-                          description: The resource name under which the pods ask for their devices.
+                          description: The resource name under which the pods ask for their devices, except those in `claims`.
+                        claims:
+                          description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                          items:
+                            description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                              Allocation.
+                            required:
+                            - deviceClass
+                            type: object
+                            properties:
+                              deviceClass:
+                                description: The DeviceClass.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              selector:
+                                maxLength: 10240
+                                type: string
+                                description: The CEL expression that selects the model.
+                              pods:
+                                description: The indexes of these pods, unless they are all of the requirement's.
+                                items:
+                                  type: integer
+                                maxItems: 2048
+                                type: array
+                                x-kubernetes-list-type: atomic
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        ownClaims:
+                          description: What the template's own claims are charged. If it asks for no other device, `count`
+                            is theirs.
+                          type: object
+                          properties:
+                            count:
+                              description: The accelerators that they take.
+                              type: integer
+                            models:
+                              description: Their model. If Usher cannot tell which they will get, they count as each of these
+                                until they are allocated.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            resources:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: The part of `resources` that is kept for them.
+                            quota:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                maxLength: 64
+                                minimum: 0
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 64
+                              type: object
+                              description: What they count for under each key of a ResourceQuota.
                         nodeSelector:
                           additionalProperties:
                             maxLength: 63
@@ -7049,7 +7601,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63
@@ -7375,7 +7996,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63
@@ -7974,7 +8664,76 @@ spec:
                               maxLength: 253
                               minLength: 1
                               type: string
-                              description: The resource name under which the pods ask for their devices.
+                              description: The resource name under which the pods ask for their devices, except those in `claims`.
+                            claims:
+                              description: The pods that get their devices through a ResourceClaim that Usher gives them.
+                              items:
+                                description: How pods ask for their devices on nodes that publish them through Dynamic Resource
+                                  Allocation.
+                                required:
+                                - deviceClass
+                                type: object
+                                properties:
+                                  deviceClass:
+                                    description: The DeviceClass.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  selector:
+                                    maxLength: 10240
+                                    type: string
+                                    description: The CEL expression that selects the model.
+                                  pods:
+                                    description: The indexes of these pods, unless they are all of the requirement's.
+                                    items:
+                                      type: integer
+                                    maxItems: 2048
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ownClaims:
+                              description: What the template's own claims are charged. If it asks for no other device, `count`
+                                is theirs.
+                              type: object
+                              properties:
+                                count:
+                                  description: The accelerators that they take.
+                                  type: integer
+                                models:
+                                  description: Their model. If Usher cannot tell which they will get, they count as each of
+                                    these until they are allocated.
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resources:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: The part of `resources` that is kept for them.
+                                quota:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maxLength: 64
+                                    minimum: 0
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  maxProperties: 64
+                                  type: object
+                                  description: What they count for under each key of a ResourceQuota.
                             nodeSelector:
                               additionalProperties:
                                 maxLength: 63

@@ -141,6 +141,30 @@ class Admitted(Model):
     """Whether it has `activeDeadlineSeconds`."""
 
 
+class DeviceClaim(Model):
+    """How pods ask for their devices on nodes that publish them through Dynamic Resource Allocation."""
+
+    device_class: Name
+    """The DeviceClass."""
+    selector: Annotated[str, Field(max_length=10240)] | None = None
+    """The CEL expression that selects the model."""
+    pods: Annotated[tuple[int, ...], items(MAX_PODS)] = ()
+    """The indexes of these pods, unless they are all of the requirement's."""
+
+
+class OwnClaims(Model):
+    """What each pod is charged for the `resourceClaims` of its own template."""
+
+    count: int = 0
+    """The accelerators that they take."""
+    models: Annotated[tuple[Text, ...], items(16)] = ()
+    """Their model. If Usher cannot tell which they will get, they count as each of these until they are allocated."""
+    resources: Quantities | None = None
+    """The part of `resources` that is kept for them."""
+    quota: Quantities | None = None
+    """What they count for under each key of a ResourceQuota."""
+
+
 class Assigned(Model):
     """Where a requirement's pods go, and with what."""
 
@@ -155,7 +179,11 @@ class Assigned(Model):
     share: Quantities | None = None
     """The CPU and memory that come with the devices, under `nodeShare`. They are part of `resources`."""
     resource: Name | None = None
-    """The resource name under which the pods ask for their devices."""
+    """The resource name under which the pods ask for their devices, except those in `claims`."""
+    claims: Annotated[tuple[DeviceClaim, ...], items(8)] = ()
+    """The pods that get their devices through a ResourceClaim that Usher gives them."""
+    own_claims: OwnClaims | None = None
+    """What the template's own claims are charged. If it asks for no other device, `count` is theirs."""
     node_selector: Labels | None = None
     """Labels that the provider requires the pods to select."""
     tolerations: Annotated[tuple[Name, ...], items(8)] = ()

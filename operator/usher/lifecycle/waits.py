@@ -26,6 +26,7 @@ _WAITING = "waiting for"
 # What a pod waits for while this is the latest of its Events.
 _AWAITED = {
     "FailedScheduling": "the scheduler to bind the pod",
+    "FailedResourceClaimCreation": "the pod's ResourceClaim to be created",
     "FailedAttachVolume": "a volume to be attached",
     "FailedMount": "a volume to be mounted",
     "FailedMapVolume": "a volume to be mapped",
@@ -38,6 +39,7 @@ _AWAITED = {
 _PROGRESS = ("Pulling", "Pulled", "Created", "Started")
 # An Event with one of these reasons means that the failure which it is paired with is over.
 _MENDS = {"Scheduled": "FailedScheduling", "SuccessfulAttachVolume": "FailedAttachVolume"}
+_BEFORE_BINDING = ("FailedScheduling", "FailedResourceClaimCreation")
 _NAMED_VOLUME = re.compile(r'for volume "([^"]+)"')
 # Some kubelets follow the Event that names a volume's problem with one that names none.
 _VAGUE = "timed out waiting for the condition"
@@ -75,7 +77,7 @@ def describe_wait(pod: Pod, observed: Observed) -> str:
     events = observed.events.events if observed.events and _are_events_current(pod, observed) else ()
     subjects = subjects_of(pod)
     # kube-scheduler updates the count in its refusal minutes later, which can be after it has bound the pod.
-    own = [each for each in events if each.subject in subjects and not (pod.node and each.reason == "FailedScheduling")]
+    own = [each for each in events if each.subject in subjects and not (pod.node and each.reason in _BEFORE_BINDING)]
     if (event := _telling_event(own)) is None:
         return f"{_WAITING} {state.wait.what}"
     if event.reason in _AWAITED and state.wait.stage != Stage.INITIALIZING:
@@ -98,7 +100,7 @@ def subjects_of(pod: Pod) -> tuple[Subject, ...]:
     """The objects whose Events may say why a pod waits."""
     wait = pod.state.wait
     # A pod that only waits for its turn has no Events. Such waits come in bursts, when listing Events is slow.
-    if wait is None or (wait.stage in (Stage.GATED, Stage.UNBOUND) and not wait.claims):
+    if wait is None or (wait.stage in (Stage.GATED, Stage.UNBOUND) and not (wait.claims or wait.lacks_resource_claim)):
         return ()
     return (Subject("Pod", pod.name), *(Subject("PersistentVolumeClaim", name) for name in wait.claims))
 

@@ -47,11 +47,13 @@ async def check(api: Api, namespace: str, watched: Sequence[Kind]) -> list[Kind]
 
     async def check_all() -> list[Kind]:
         await _check_cluster(api)
-        needed = [kind for kind in watched if kind not in (*kinds.OPTIONAL, kinds.ARRAYS)]
+        needed = [kind for kind in watched if kind not in (*kinds.OPTIONAL, *kinds.DRA, kinds.ARRAYS)]
         await _check_kinds(api, needed)
         await _check_permissions(api, namespace, needed)
         await _check_namespace(api, namespace)
         forbidden = await _forbidden(api, [kind for kind in watched if kind in kinds.OPTIONAL])
+        if kinds.RESOURCE_SLICES in watched and not await _can_use_dra(api):
+            forbidden += kinds.DRA
         if kinds.ARRAYS in watched and (lack := await lack_for_arrays(api)):
             advice = "Upgrade the Helm chart, or apply its CRDs and its role. Arrays start working a moment later."
             logger.warning("cannot run arrays", extra={"fields": {"error": lack, "advice": advice}})
@@ -100,9 +102,24 @@ async def lack_for_arrays(api: Api) -> str | None:
     return None
 
 
-async def _served(api: Api) -> set[str]:
+async def _can_use_dra(api: Api) -> bool:
+    """A cluster before Kubernetes 1.34 has no such API, which is nothing to warn about."""
+    if not {kind.plural for kind in kinds.DRA} <= await _served(api, kinds.RESOURCE_SLICES.api_version):
+        return False
+    needed = [
+        *(_Permission(verb, kind) for kind in kinds.DRA for verb in ("list", "watch")),
+        *(_Permission(verb, kinds.CLAIM_TEMPLATES) for verb in ("get", "create", "delete")),
+    ]
+    if missing := [f"{each.verb} {each.target}" for each in needed if not await _allowed(api, each)]:
+        advice = "Grant these, as the Helm chart's role does, and restart the operator."
+        message = "cannot use Dynamic Resource Allocation, so only the devices of device plugins are seen"
+        logger.warning(message, extra={"fields": {"missing": missing, "advice": advice}})
+    return not missing
+
+
+async def _served(api: Api, api_version: str = names.API_VERSION) -> set[str]:
     try:
-        return {resource["name"] for resource in (await api.call("GET", f"/apis/{names.API_VERSION}"))["resources"]}
+        return {resource["name"] for resource in (await api.call("GET", f"/apis/{api_version}"))["resources"]}
     except ApiError as error:
         if error.status != 404:
             raise

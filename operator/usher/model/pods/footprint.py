@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from usher.api.names import Json
 from usher.model.pods.pod_rules import REQUIRED, PodAffinityTerm, SpreadConstraint, read_spread_constraints, read_terms
+from usher.model.pods.resource_claims import Claimed, ClaimReference, read_claim_references
 from usher.model.pods.resources import NOTHING, Resources, extended_resources, pod_limits, pod_requests
 from usher.model.pods.selectors import (
     HOSTNAME_LABEL,
@@ -54,6 +55,9 @@ class Footprint(NamedTuple):
     # The terms by any other label, such as the zone.
     domain_anti_affinity: tuple[PodAffinityTerm, ...] = ()
     volumes: PodVolumes | None = None
+    resource_claims: tuple[ClaimReference, ...] = ()
+    # This is set once the devices of its claims have been added to `cost`.
+    claimed: Claimed | None = None
 
     def labelled(self, own: Labels) -> "Footprint":
         """Adds Usher's own labels, and resolves the label keys of anti-affinity terms as the API server would."""
@@ -81,9 +85,12 @@ class Profile(NamedTuple):
     over_quota: str | None = None
     pod_affinity: tuple[PodAffinityTerm, ...] = ()
     spread: tuple[SpreadConstraint, ...] = ()
-    has_resource_claims: bool = False
     # These are the extended resources of each container that has any, by the container's name.
     extended_resources: Mapping[str, Resources] = {}
+
+    @property
+    def has_resource_claims(self) -> bool:
+        return bool(self.footprint.resource_claims)
 
     @property
     def has_pod_rules(self) -> bool:
@@ -105,7 +112,8 @@ def read_footprint(pod: Json, namespace: str) -> Footprint:
     terms = read_terms(apart, namespace) if (apart := affinity.get("podAntiAffinity")) else ()
     by_host = tuple(term for term in terms if term.topology_key == HOSTNAME_LABEL) if terms else ()
     by_domain = tuple(term for term in terms if term not in by_host) if terms else ()
-    return Footprint(cost, limits, labels, _host_ports(spec), by_host, scope, by_domain, read_pod_volumes(pod))
+    volumes, claims = read_pod_volumes(pod), read_claim_references(spec) if "resourceClaims" in spec else ()
+    return Footprint(cost, limits, labels, _host_ports(spec), by_host, scope, by_domain, volumes, claims)
 
 
 def read_profile(pod: Json, namespace: str) -> Profile:
@@ -117,7 +125,6 @@ def read_profile(pod: Json, namespace: str) -> Profile:
         read_tolerations(spec.get("tolerations")),
         pod_affinity=read_terms((spec.get("affinity") or {}).get("podAffinity"), namespace),
         spread=read_spread_constraints(spec),
-        has_resource_claims=bool(spec.get("resourceClaims")),
         extended_resources=extended_resources(spec),
     )
 

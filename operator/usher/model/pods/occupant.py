@@ -1,4 +1,4 @@
-"""An occupant is anything that uses room on a node or quota: a real pod or an assumed pod."""
+"""An occupant is anything that uses room on a node or quota: a real pod, an assumed pod or a resource claim."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -24,6 +24,8 @@ class Holder(NamedTuple):
     devices: int = 0
     # The pod has lost its owner reference, as after `kubectl delete --cascade=orphan`.
     orphaned: bool = False
+    # This many of the devices come through the claims of its own template.
+    own_claims: int = 0
 
 
 class Occupant(NamedTuple):
@@ -41,3 +43,5 @@ class Occupant(NamedTuple):
     charged: bool = True
     # Spread constraints do not count a pod that is being deleted.
     is_terminating: bool = False
+    # It is a resource claim that no pod of Usher's accounts for. Rules about other pods do not see it.
+    is_claim: bool = False

@@ -111,7 +111,7 @@ def _sum_containers(spec: Json, side: str, status: Json | None) -> dict[str, int
     for container in spec.get("containers") or ():
         amounts = _declared(container, side)
         if held := allocated.get(container.get("name")):
-            amounts = _larger(amounts, read_resources(held))
+            amounts = larger(amounts, read_resources(held))
         add(total, amounts)
 
     sidecars: dict[str, int] = {}
@@ -124,9 +124,9 @@ def _sum_containers(spec: Json, side: str, status: Json | None) -> dict[str, int
         else:
             meanwhile = dict(sidecars)
             add(meanwhile, amounts)
-            peak = _larger(peak, meanwhile)
+            peak = larger(peak, meanwhile)
     if peak:
-        total = _larger(total, peak)
+        total = larger(total, peak)
 
     if whole_pod := spec.get("resources"):
         if side == "requests":
@@ -144,5 +144,5 @@ def _declared(container: Json, side: str) -> Resources:
     return amounts
 
 
-def _larger(first: Resources, second: Resources) -> dict[str, int]:
+def larger(first: Resources, second: Resources) -> dict[str, int]:
     return {name: max(first.get(name, 0), second.get(name, 0)) for name in (*first, *second)}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from usher.api import names
 from usher.api.names import Json
 from usher.model.pods.containers import ending_of, sidecars
+from usher.model.pods.resource_claims import claims_to_be_created
 
 _DEFAULT_SCHEDULER = "default-scheduler"
 _MOST_CLAIMS = 3
@@ -34,6 +35,8 @@ class Wait(NamedTuple):
     since: float
     # The volume claims that may keep the scheduler from binding the pod.
     claims: tuple[str, ...] = ()
+    # A resource claim of the pod does not exist. The scheduler then ignores the pod, and only an Event says why.
+    lacks_resource_claim: bool = False
 
 
 def read_wait(pod: Json, conditions: Mapping[str, Json], since: float) -> Wait | None:
@@ -43,6 +46,9 @@ def read_wait(pod: Json, conditions: Mapping[str, Json], since: float) -> Wait |
         others = ", ".join(name for name in gates if name != names.SCHEDULING_GATE)
         return Wait(Stage.GATED, f"the scheduling gate {others} to be removed", since) if others else None
     if not spec.get("nodeName"):
+        if "resourceClaims" in spec and (missing := claims_to_be_created(pod)):
+            what = f"a ResourceClaim to be made from the template {missing[0].template}"
+            return Wait(Stage.UNBOUND, what, since, lacks_resource_claim=True)
         return _for_scheduler(pod["metadata"]["name"], spec, since)
     containers = (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ()))
     if not containers:

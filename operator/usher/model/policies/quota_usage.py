@@ -7,13 +7,16 @@ from usher.model.policies.policy import DEFAULT_CHARGES
 
 
 class RequesterUsage:
-    __slots__ = ("amounts", "default_charges", "devices", "requests")
+    __slots__ = ("amounts", "default_charges", "devices", "own_claim_amounts", "own_claim_devices", "requests")
 
     def __init__(self) -> None:
         self.amounts: dict[str, int] = {}
         # These are the charges for the pods that ask for no CPU or no memory.
         self.default_charges: dict[str, int] = {}
         self.devices: dict[str, int] = {}
+        # These are the parts of `amounts` and `devices` that come through the claims of the pods' own templates.
+        self.own_claim_amounts: dict[str, int] = {}
+        self.own_claim_devices: dict[str, int] = {}
         # This counts the occupants of each request, by the request's uid and name.
         self.requests: dict[tuple[str, str], int] = {}
 
@@ -35,6 +38,8 @@ class QuotaUsage:
         self.scopes: dict[str, dict[QuotaScope, ScopeUsage]] = {}
         # This counts the pods that use no quota but still exist, by namespace and scope. Only `count/pods` counts them.
         self.ended_pods: dict[str, dict[QuotaScope, int]] = {}
+        # This is the usage of resource claims, by namespace and by the key of a ResourceQuota.
+        self.claims: dict[tuple[str, str], int] = {}
         # This counts the pods that have lost their owner reference, by the uid of their request.
         self.orphans: dict[str, int] = {}
 
@@ -49,6 +54,10 @@ class QuotaUsage:
         scoped = scopes.get(footprint.scope) or scopes.setdefault(footprint.scope, ScopeUsage())
         add(scoped.requests, footprint.cost, sign)
         add(scoped.limits, footprint.limits, sign)
+        if claimed := footprint.claimed:
+            add(scoped.requests, claimed.devices, -sign)
+            for key, amount in claimed.quota.items():
+                add_count(self.claims, (occupant.namespace, key), amount * sign)
         if not scoped.requests.get("pods"):
             del scopes[footprint.scope]
             if not scopes:
@@ -69,6 +78,10 @@ class QuotaUsage:
                 add_count(usage.default_charges, resource, amount * sign)
         if holder.devices:
             add_count(usage.devices, holder.accelerator, holder.devices * sign)
+        if holder.own_claims:
+            add_count(usage.own_claim_devices, holder.accelerator, holder.own_claims * sign)
+        if claimed:
+            add(usage.own_claim_amounts, claimed.own, sign)
         add_count(usage.requests, (holder.uid, holder.name), sign)
         if not usage.requests:
             del self.requesters[requester]

@@ -1,4 +1,4 @@
-"""The part of a namespace's ResourceQuota that limits pods."""
+"""The part of a namespace's ResourceQuota that limits pods and their resource claims."""
 
 import re
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from usher.api.names import Json
 from usher.api.quantity import to_amount
 from usher.model.pods.footprint import Profile, QuotaScope
+from usher.model.pods.resource_claims import CLAIM_OBJECTS, CLASS_SUFFIX
 from usher.model.pods.selectors import Expression, Selector, read_expressions, selects
 
 # Unlike `pods`, this key also counts the pods that have ended.
@@ -22,6 +23,10 @@ class QuotaLine(NamedTuple):
     hard: int
     # This is the usage that the quota's own status reports.
     used: int
+
+    @property
+    def counts_claims(self) -> bool:
+        return _is_for_claims(self.key)
 
 
 class ResourceQuota(NamedTuple):
@@ -55,6 +60,9 @@ def read_resource_quota(body: Json) -> ResourceQuota:
         side, _, resource = key.partition(".")
         if key in _BARE_KEYS or key.startswith("hugepages-") or key == POD_OBJECTS:
             side, resource = "requests", key.removeprefix("count/")
+        if _is_for_claims(key):
+            # No scope matches a claim.
+            side, resource = "" if spec.get("scopes") or spec.get("scopeSelector") else "requests", key
         # Kubernetes counts limits only for these; a line such as limits.nvidia.com/gpu has no effect.
         if side == "requests" or (side == "limits" and resource in _BARE_KEYS):
             with suppress(ValueError):
@@ -63,6 +71,10 @@ def read_resource_quota(body: Json) -> ResourceQuota:
     scopes = tuple(Expression(scope, "Exists") for scope in spec.get("scopes") or ())
     scopes += read_expressions((spec.get("scopeSelector") or {}).get("matchExpressions"), "scopeName")
     return ResourceQuota(body["metadata"]["name"], scopes, tuple(lines), tuple((status.get("hard") or {}).items()))
+
+
+def _is_for_claims(key: str) -> bool:
+    return key == CLAIM_OBJECTS or key.endswith(CLASS_SUFFIX)
 
 
 def refused_for_quota(profile: Profile, message: str) -> Profile:
