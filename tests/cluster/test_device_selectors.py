@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cluster.harness import catalog, pod
+from tests.cluster.harness.claims import allocated, claim_template, using_template
 from usher.accelerators import identify_published, read_slice
 from usher.model.cluster.catalog import read_catalog
 from usher.sandbox import slices
@@ -50,16 +51,9 @@ def test_each_selector_picks_its_own_devices_and_no_others(cluster):
     assert len(expected) == 17
     # A claim for all that match is not allocated if another claim has any of them.
     for index, device in enumerate(expected):
-        name, selectors = f"kind-{index}", [{"cel": {"expression": device.dra.selector}}]
-        exactly = {"deviceClassName": device.dra.device_class, "allocationMode": "All", "selectors": selectors}
-        spec = {"devices": {"requests": [{"name": "all", "exactly": exactly}]}}
-        cluster.create(
-            {"apiVersion": slices.API_VERSION, "kind": "ResourceClaim", "metadata": {"name": name}, "spec": spec}
-        )
-        body = pod(name)
-        body["spec"]["resourceClaims"] = [{"name": "devices", "resourceClaimName": name}]
-        cluster.create(body)
+        cluster.create(claim_template(f"kind-{index}", device.dra.device_class, "All", device.dra.selector))
+        cluster.create(pod(f"kind-{index}", spec=using_template(f"kind-{index}")))
     for index, (device, names) in enumerate(expected.items()):
         cluster.wait_for_status("pod", f"kind-{index}", phase="Running")
-        results = cluster.status("resourceclaim", f"kind-{index}")["allocation"]["devices"]["results"]
-        assert {(each["driver"], each["device"]) for each in results} == names, device.name
+        given = allocated(cluster, cluster.get("pod", f"kind-{index}"))
+        assert {(driver, name) for driver, _, name in given} == names, device.name

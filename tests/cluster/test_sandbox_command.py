@@ -141,6 +141,7 @@ def test_the_only_running_sandbox_is_found_and_two_are_not_guessed_between(tmp_p
     [
         (["--kubernetes-version", "latest"], "'latest' is not a Kubernetes version"),
         (["--kubernetes-version", "1.20"], "from 1.30 to 1.34"),
+        (["--kubernetes-version", "1.33", "--dra"], "DRA nodes need Kubernetes 1.34"),
         (["--stock", "h100"], "--stock"),
     ],
 )

@@ -68,6 +68,9 @@ def up(
         ),
     ] = None,
     fleet: Annotated[bool, typer.Option(help="Start with a mixed fleet of nodes, or with none.")] = True,
+    dra: Annotated[
+        bool, typer.Option("--dra", help="Add nodes whose devices DRA drivers publish. Needs 1.34.")
+    ] = False,
     operator: Annotated[bool, typer.Option(help="Run the operator, or leave that to you.")] = True,
     boot_seconds: Annotated[
         float, typer.Option(min=0, help="How long a new node of a catalog's pool takes to be Ready.")
@@ -93,6 +96,7 @@ def up(
                 version=kubernetes_version,
                 cloud=cloud,
                 with_operator=operator,
+                dra=dra,
                 on_step=lambda step: typer.echo(f"{step}...", err=True),
             ) as running,
             linked_from_cache(running.cluster.control_plane.directory),

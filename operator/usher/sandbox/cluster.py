@@ -101,8 +101,9 @@ class SimulatedCluster(Objects):
         """Do what DRA drivers do when they start on these nodes, and install their classes if those are missing."""
         owners = [node["metadata"] for node in on_nodes]
         bodies = [body for each in owners for body in slices.resource_slices(each["name"], dra, each["uid"])]
-        if bodies and not self.has_dra:
-            raise SandboxError(f"DRA nodes need Kubernetes 1.34, and this is {self.control_plane.version}")
+        if not bodies:
+            return
+        slices.require_dra(self.control_plane.version)
         classes = slices.device_classes({body["spec"]["driver"]: None for body in bodies})
         self.create_all([each for each in classes if not self.get("deviceclass", each["metadata"]["name"])])
         self.create_all(bodies)

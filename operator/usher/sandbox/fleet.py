@@ -1,6 +1,7 @@
 """The nodes of `usher sandbox`, labelled as their providers label them."""
 
 from usher.api.names import Json
+from usher.sandbox import slices
 from usher.sandbox.nodes import node
 
 _GPU_TAINT = "nvidia.com/gpu=present:NoSchedule"
@@ -62,3 +63,18 @@ def mixed_fleet() -> list[Json]:
             taints=["google.com/tpu=present:NoSchedule"],
         ),
     ]
+
+
+def dra_fleet() -> dict[str, list[slices.Cards]]:
+    """The devices of nodes that have DRA drivers, and neither labels nor a device plugin."""
+    h100 = slices.nvidia("NVIDIA H100 80GB HBM3", 8, "81559Mi")
+    a100 = "NVIDIA A100-SXM4-40GB"
+    return {
+        "dra-h100-0": [h100],
+        "dra-h100-1": [h100],
+        "dra-a100-0": [slices.nvidia(a100, 1, "40Gi"), slices.mig(a100, "1g.5gb", 7)],
+        "dra-mi300x-0": [slices.amd(count=8)],
+        "dra-max1100-0": [slices.intel(count=4)],
+        "dra-gaudi2-0": [slices.gaudi(count=8)],
+        "dra-tpu-v6e-0": [slices.tpu()],
+    }

@@ -16,7 +16,8 @@ from usher.kube.informer import Informer
 from usher.kube.kinds import LEASES, NODES, PODS
 from usher.sandbox import admission, events, fitting, nodes, pod_lifecycle, pod_status
 from usher.sandbox.pod_lifecycle import NextStatus, Times
-from usher.sandbox.references import CONFIG_ERROR, missing_reference
+from usher.sandbox.preparing import unprepared_claim
+from usher.sandbox.references import CONFIG_ERROR, Missing, missing_reference
 from usher.sandbox.script import Script, read_script
 from usher.sandbox.worklist import Worklist
 
@@ -172,7 +173,7 @@ class Kubelets:
             return NextStatus(pod_status.waiting(pod, CONFIG_ERROR, mistake))
         if pending and (held_up := pod_lifecycle.start(pod, script, admitted.times, time.monotonic())):
             return held_up
-        if pending and (missing := await missing_reference(self._api, pod, script.needs_secret)):
+        if pending and (missing := await self._missing(pod, script)):
             return NextStatus(
                 pod_status.waiting(pod, missing.reason, missing.message), _REFERENCE_SECONDS, missing.notice
             )
@@ -181,6 +182,9 @@ class Kubelets:
         script = replace(script, run_seconds=0, exit_code=1) if admitted.fails else script
         status, delay, _ = pod_lifecycle.run(pod, script, admitted.times, time.monotonic())
         return NextStatus(pod_status.with_addresses(status, script.pod_ip or admitted.address), delay)
+
+    async def _missing(self, pod: Json, script: Script) -> Missing | None:
+        return await missing_reference(self._api, pod, script.needs_secret) or await unprepared_claim(self._api, pod)
 
     async def _try_to_admit(self, pod: Json, node: Json, script: Script) -> admission.Rejection | None:
         if script.reject:

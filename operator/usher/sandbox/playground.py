@@ -9,12 +9,12 @@ from importlib.metadata import EntryPoint, distribution
 from pathlib import Path
 
 from usher.api.names import Json
-from usher.sandbox import volumes
+from usher.sandbox import binaries, slices, volumes
 from usher.sandbox.autoscaler import Autoscaler
 from usher.sandbox.cloud import Cloud
 from usher.sandbox.cluster import SimulatedCluster
 from usher.sandbox.errors import SandboxError
-from usher.sandbox.fleet import mixed_fleet
+from usher.sandbox.fleet import dra_fleet, mixed_fleet
 from usher.sandbox.operator_process import NAMESPACE, OperatorProcess
 
 
@@ -55,9 +55,15 @@ def playground(
     version: str | None = None,
     cloud: Cloud | None = None,
     with_operator: bool = True,
+    dra: bool = False,
     on_step: Callable[[str], object] = lambda _: None,
 ) -> Iterator[Playground]:
-    """`nodes` are made with `nodes.node`; by default, the mixed fleet. `on_step` is told what is being waited for."""
+    """`nodes` are made with `nodes.node`; by default, the mixed fleet. `on_step` is told what is being waited for.
+
+    `dra` adds the nodes whose devices DRA drivers publish.
+    """
+    if dra:
+        slices.require_dra(binaries.kubernetes_version(version))
     on_step("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler")
     with SimulatedCluster.start(version=version) as cluster:
         plane = cluster.control_plane
@@ -66,6 +72,8 @@ def playground(
         cluster.create_all(
             [*(mixed_fleet() if nodes is None else nodes), volumes.storage_class("standard", default=True)]
         )
+        for name, cards in dra_fleet().items() if dra else ():
+            cluster.add_node(name, dra=cards, cpu=128, memory="1Ti", zone="zone-a")
         cluster.keep_running(Autoscaler(cluster.api, cloud or Cloud()).run())
         if with_operator:
             on_step("Starting the operator")

@@ -1,7 +1,7 @@
 """An autoscaler's decisions. Where Cluster Autoscaler and Karpenter differ, it does what helps a pod less."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from usher.api.names import Json
@@ -41,11 +41,12 @@ class NodeWithPods:
         return is_protected or not all(map(fitting.is_daemon, self.pods))
 
 
-def new_node(pool: Json, name: str) -> Json:
-    """A node of a pool, which is given as in the catalog."""
+def new_node(pool: Json, name: str, without: Container[str] = ()) -> Json:
+    """A node of a pool, which is given as in the catalog. It lacks the resources in `without`."""
+    allocatable = {resource: amount for resource, amount in pool["allocatable"].items() if resource not in without}
     labels = pool["labels"] | {POOL: pool["name"]}
     arch = labels.get("kubernetes.io/arch", "amd64")
-    return nodes.node(name, labels=labels, taints=pool.get("taints") or (), allocatable=pool["allocatable"], arch=arch)
+    return nodes.node(name, labels=labels, taints=pool.get("taints") or (), allocatable=allocatable, arch=arch)
 
 
 def is_considered(pod: Json) -> bool:
@@ -69,7 +70,11 @@ def wants_a_node(pod: Json) -> bool:
 
 
 def pack(
-    waiting: Iterable[Json], hosts: list[NodeWithPods], pools: Sequence[Json], headroom: Mapping[str, int]
+    waiting: Iterable[Json],
+    hosts: list[NodeWithPods],
+    pools: Sequence[Json],
+    headroom: Mapping[str, int],
+    new_host: Callable[[Json], NodeWithPods],
 ) -> list[Json]:
     """Put each pod, largest first, on the first node where it fits. Returns the pool of each node to add."""
     orders: list[Json] = []
@@ -78,7 +83,7 @@ def pack(
             host.pods.append(pod)
             continue
         for pool in pools:
-            host = NodeWithPods(new_node(pool, f"{pool['name']}-template"))
+            host = new_host(pool)
             if orders.count(pool) < headroom[pool["name"]] and host.takes(pod):
                 host.pods.append(pod)
                 hosts.append(host)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from usher.api.names import Json
+from usher.sandbox.errors import SandboxError
 
 API_VERSION = "resource.k8s.io/v1"
 NVIDIA, AMD, INTEL, GAUDI, TPU = "gpu.nvidia.com", "gpu.amd.com", "gpu.intel.com", "gaudi.intel.com", "tpu.google.com"
@@ -32,6 +33,11 @@ OfNode = Cards | Sequence[Cards]
 
 def is_served_by(kubernetes_version: str) -> bool:
     return int(kubernetes_version.split(".")[1]) >= 34
+
+
+def require_dra(kubernetes_version: str) -> None:
+    if not is_served_by(kubernetes_version):
+        raise SandboxError(f"DRA nodes need Kubernetes 1.34, since {kubernetes_version} has no {API_VERSION}")
 
 
 def nvidia(product: str = "NVIDIA H100 80GB HBM3", count: int = 1, memory: str | None = None) -> Cards:
@@ -143,8 +149,8 @@ def resource_slices(node: str, cards: OfNode, uid: str = "", generation: int = 1
     return bodies
 
 
-def device_classes(drivers: Iterable[str]) -> list[Json]:
-    """The classes that the drivers' charts install."""
+def device_classes(drivers: Iterable[str], renamed: Mapping[str, str] | None = None) -> list[Json]:
+    """The classes that the drivers' charts install. `renamed` gives other names to some."""
     expressions = {}
     for driver in drivers:
         own = f"device.driver == '{driver}'"
@@ -157,7 +163,7 @@ def device_classes(drivers: Iterable[str]) -> list[Json]:
         {
             "apiVersion": API_VERSION,
             "kind": "DeviceClass",
-            "metadata": {"name": name},
+            "metadata": {"name": (renamed or {}).get(name, name)},
             "spec": {"selectors": [{"cel": {"expression": expression}}]},
         }
         for name, expression in expressions.items()
