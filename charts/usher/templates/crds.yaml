@@ -9933,6 +9933,10 @@ spec:
                       description: What a new node has free, after its DaemonSets. `pods` is 110 if unset.
                       maxProperties: 64
                       type: object
+                    dra:
+                      type: boolean
+                      description: A DRA driver publishes the accelerators. `allocatable` still counts them as a device plugin
+                        would.
                     maxNodes:
                       description: The most nodes that the pool may have.
                       maximum: 15000

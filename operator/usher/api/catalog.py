@@ -109,6 +109,8 @@ class PoolSpec(Model):
     """Taints that a new node has only until it is set up, matched by key. The well-known ones need not be listed."""
     allocatable: Quantities
     """What a new node has free, after its DaemonSets. `pods` is 110 if unset."""
+    dra: bool | None = None
+    """A DRA driver publishes the accelerators. `allocatable` still counts them as a device plugin would."""
     max_nodes: Annotated[int, Field(ge=0, le=15000)]
     """The most nodes that the pool may have."""
     timeout: Duration = "10m"

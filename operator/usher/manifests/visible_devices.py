@@ -9,6 +9,7 @@ import re
 from usher.accelerators.sources import VISIBLE_DEVICES
 from usher.api.names import Json
 from usher.api.quantity import to_amount
+from usher.model.pods.resource_claims import USHERS_CLAIM
 
 _NO_DEVICES = "void"
 # Plugins that Usher does not know use the same variables, for resources such as `aliyun.com/gpu-mem`.
@@ -37,7 +38,10 @@ def hide_unassigned_devices(spec: Json, resource: str | None, *, fell_back_to_cp
 
 
 def _has_devices(container: Json, resource: str | None) -> bool:
-    limits = container.get("resources", {}).get("limits", {})
+    resources = container.get("resources", {})
+    if {"name": USHERS_CLAIM} in resources.get("claims", ()):
+        return True
+    limits = resources.get("limits", {})
     return resource in limits or any(
         _MAY_BE_A_DEVICE.search(name) and to_amount(name, amount) for name, amount in limits.items()
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from usher.accelerators import compute_capability, is_device_resource
 from usher.api import names
-from usher.api.status import Assigned, RequirementStatus
+from usher.api.status import Assigned, OwnClaims, RequirementStatus
 from usher.model.pods.resources import read_resources
 from usher.model.requests.request import ANY, CPU, Request, Requirement
 
@@ -41,12 +41,20 @@ def describe_places(request: Request, statuses: Iterable[RequirementStatus]) -> 
 
 def _devices(request: Request, name: str, assigned: Assigned) -> str:
     """Names all devices of one pod, including those that Usher did not choose."""
-    found = [] if assigned.accelerator == CPU else [f"{assigned.count} x {assigned.accelerator}"]
+    own = assigned.own_claims or OwnClaims()
+    is_asked = assigned.accelerator != CPU and (assigned.resource or not own.count)
+    found = [f"{assigned.count} x {assigned.accelerator}"] if is_asked else []
     for resource, amount in read_resources(assigned.resources).items():
         added = amount - (assigned.count if resource == assigned.resource else 0)
+        added -= read_resources(own.resources).get(resource, 0)
         if added > 0 and "/" in resource and is_device_resource(resource):
             found.append(f"{added} {resource} added by admission")
-    if (requirement := request.requirement(name)) and requirement.template.pod["spec"].get("resourceClaims"):
+    if own.count and len(own.models) == 1:
+        found.append(f"{own.count} x {own.models[0]} through resourceClaims")
+    elif own.count:
+        models = listed(own.models, most=4)
+        found.append(f"{count(own.count, 'device')} through resourceClaims (of unknown model, so counted as {models})")
+    elif (requirement := request.requirement(name)) and requirement.template.pod["spec"].get("resourceClaims"):
         found.append("the devices of resourceClaims")
     return f"{listed(found)} " if found else ""
 

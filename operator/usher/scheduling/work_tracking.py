@@ -76,8 +76,10 @@ def _work(entry: Entry, places: Sequence[RequirementStatus], snapshot: Snapshot)
     request, status, terms = entry.request, entry.status, entry.status.terms
     devices: dict[str, int] = {}
     for each in places:
-        if each.assigned:
-            add_count(devices, each.assigned.accelerator, each.assigned.count * unfinished_count(each))
+        if assigned := each.assigned:
+            add_count(devices, assigned.accelerator, assigned.count * unfinished_count(each))
+            if assigned.resource and (own := assigned.own_claims) and own.count:
+                add_count(devices, own.models[0], own.count * unfinished_count(each))
     if status.phase == "Pending":
         preemptible, placed_at = request.preemptible, None
         held_since = status.preemption.since if status.preemption else None

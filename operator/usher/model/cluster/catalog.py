@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import ValidationError
 
-from usher.accelerators import DRIVERS, CatalogDevice, Driver, identify, is_device_resource
+from usher.accelerators import DRIVERS, CatalogDevice, Driver, identify, is_device_resource, plugin_resource
 from usher.accelerators.sources import GKE_NODE_POOL
 from usher.api import catalog as api
 from usher.api.fields import explain, seconds
@@ -13,6 +13,7 @@ from usher.api.names import Json
 from usher.api.quantity import to_amount
 from usher.model.cluster.maintenance import Window
 from usher.model.cluster.node import ARCHITECTURE_LABEL, LINUX, OS_LABEL, Node, read_allocatable
+from usher.model.cluster.published_devices import through_drivers, with_published, without_published
 from usher.model.cluster.temporary_taints import is_startup_taint
 from usher.model.pods.selectors import Labels, Taint
 
@@ -108,7 +109,7 @@ class Catalog:
         return {
             name: amount
             for name, amount in cost.items()
-            if "/" in name and (is_device_resource(name) or name in self.device_resources)
+            if "/" in name and (is_device_resource(name) or plugin_resource(name) in self.device_resources)
         }
 
     def pool_of(self, labels: Labels) -> Pool | None:
@@ -118,7 +119,10 @@ class Catalog:
 
     def identified(self, node: Node) -> Node:
         """Returns the node with what only the catalog can tell: its devices, its pool, and whether it is starting."""
+        node = without_published(node)
         devices = identify(node.labels, node.allocatable, self.devices)
+        healthy = identify(node.labels, node.healthy_allocatable, self.devices) if node.healthy_allocatable else ()
+        node = with_published(replace(node, devices=devices, healthy_devices=healthy), self.devices)
         pool = self.pool_of(node.labels)
         is_up = node.not_ready_since is None
         startup_taints = pool.node.startup_taints if pool else _NO_KEYS
@@ -127,15 +131,12 @@ class Catalog:
         elif (is_up and node.settling) or any(_is_for_startup(each, startup_taints) for each in node.taints):
             starting = True
         elif pool.node.devices:
-            starting = not devices
+            starting = not node.devices
         else:
             starting = not is_up
         stuck = pool is not None and starting and node.age > pool.timeout
-        healthy = identify(node.labels, node.healthy_allocatable, self.devices) if node.healthy_allocatable else ()
         return replace(
             node,
-            devices=devices,
-            healthy_devices=healthy,
             pool=pool.name if pool else None,
             startup_taints=startup_taints,
             starting=starting and not stuck,
@@ -153,6 +154,7 @@ def read_catalog(body: Json | None) -> Catalog:
         CatalogDevice(each.name, each.node_selector, each.resource, to_amount("memory", each.memory or 0) or None)
         for each in spec.accelerators
     )
+    drivers = {**DRIVERS, **{each.name: _read_driver(each) for each in spec.drivers}}
     return Catalog(
         _overlaid(built_in.shapes, {name: shape.to_json() for name, shape in (spec.shapes or {}).items()}),
         _overlaid(
@@ -166,7 +168,7 @@ def read_catalog(body: Json | None) -> Catalog:
         spec.fallback_order,
         seconds(spec.reserve_after),
         devices,
-        {pool.name: _read_pool(pool, devices) for pool in spec.pools},
+        {pool.name: _read_pool(pool, devices, drivers) for pool in spec.pools},
         min_compute_capability={name.lower(): least for name, least in (spec.min_compute_capability or {}).items()},
         sharing=_read_sharing(spec.sharing or api.SharingSpec()),
         maintenance=tuple(
@@ -174,7 +176,7 @@ def read_catalog(body: Json | None) -> Catalog:
         ),
         bad_nodes=BadNodeRules(bad_nodes.max_percent, seconds(bad_nodes.retry_after)),
         kept_for_devices=_read_kept(spec.keep_for_free_devices),
-        drivers={**DRIVERS, **{each.name: _read_driver(each) for each in spec.drivers}},
+        drivers=drivers,
     )
 
 
@@ -209,7 +211,7 @@ def _overlaid(
     return {name: entry for name, entry in built_in.items() if name.lower() not in replaced} | dict(given)
 
 
-def _read_pool(pool: api.PoolSpec, named: tuple[CatalogDevice, ...]) -> Pool:
+def _read_pool(pool: api.PoolSpec, named: tuple[CatalogDevice, ...], drivers: Mapping[str, Driver]) -> Pool:
     labels = _POOL_LABELS | pool.labels
     allocatable = {"pods": 110} | read_allocatable(pool.allocatable)
     taints = sorted(
@@ -227,6 +229,8 @@ def _read_pool(pool: api.PoolSpec, named: tuple[CatalogDevice, ...]) -> Pool:
         operating_system=labels[OS_LABEL],
         startup_taints=startup_taints,
     )
+    if pool.dra:
+        node = through_drivers(node, drivers)
     # A node pool that is a multi-host TPU slice never has more nodes than the slice.
     slices = [each.slice_hosts for each in node.devices if each.slice_hosts > 1 and GKE_NODE_POOL in labels]
     return Pool(pool.name, pool.labels, min([pool.max_nodes, *slices]), seconds(pool.timeout), node, tuple(taints))

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from usher.accelerators import Device
+from usher.accelerators import Device, SliceDevice
 from usher.accelerators.resources import NVIDIA, is_device_resource
 from usher.accelerators.sources import GPU_COUNT_LABEL
 from usher.api.fields import to_instant
@@ -24,6 +24,23 @@ LINUX = "linux"
 
 _NOT_READY_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _CORDON_TAINT = "node.kubernetes.io/unschedulable"
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """The accelerators that a resource claim can get on a node, tainted or not."""
+
+    devices: tuple[Device, ...] = ()
+    # By the `device` of an entry of a ResourceSlice, the one of `devices` that counts it.
+    by_entry: Mapping[Device, Device] = field(default_factory=dict, compare=False)
+
+
+NOT_PUBLISHED = Published()
+
+
+class Reported(NamedTuple):
+    allocatable: Resources
+    healthy_allocatable: Resources | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +75,11 @@ class Node:
     # If a device plugin is down or reports unhealthy devices, these say what the node would otherwise offer.
     healthy_allocatable: Resources | None = None
     healthy_devices: tuple[Device, ...] = ()
+    # These are the accelerators in the node's ResourceSlices, and what `with_published` has made of them.
+    slice_devices: tuple[SliceDevice, ...] = ()
+    published: Published = NOT_PUBLISHED
+    # If those devices have been added to the node's amounts, these are the amounts without them.
+    reported: Reported | None = None
 
     @property
     def unavailable(self) -> str | None:
@@ -94,7 +116,7 @@ class NodeIdentifier(Protocol):
     def identified(self, node: Node) -> Node: ...
 
 
-def read_node(body: Json, catalog: NodeIdentifier) -> Node:
+def read_node(body: Json, catalog: NodeIdentifier, slice_devices: tuple[SliceDevice, ...] = ()) -> Node:
     metadata, spec, status = body["metadata"], body.get("spec") or {}, body.get("status") or {}
     labels = {sys.intern(key): sys.intern(value) for key, value in (metadata.get("labels") or {}).items()}
     taints = [
@@ -120,6 +142,7 @@ def read_node(body: Json, catalog: NodeIdentifier) -> Node:
         age=to_instant(heard) - to_instant(created) if heard and created else 0.0,
         operating_system=labels.get(OS_LABEL) or system.get("operatingSystem") or LINUX,
         healthy_allocatable=_healthy_allocatable(allocatable, status.get("capacity") or {}, labels),
+        slice_devices=slice_devices,
     )
     return catalog.identified(node)
 

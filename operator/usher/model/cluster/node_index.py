@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from usher.accelerators import Device
-from usher.model.cluster.node import LINUX, Node
+from usher.model.cluster.node import LINUX, NOT_PUBLISHED, Node, Published
 from usher.model.pods.occupant import Occupant
 from usher.model.pods.resources import Resources, add
 from usher.model.pods.selectors import Taint
@@ -110,6 +110,7 @@ class NodeTraits(NamedTuple):
     taints: tuple[Taint, ...]
     unavailable: str | None
     operating_system: str = LINUX
+    published: Published = NOT_PUBLISHED
 
 
 class NodeGroup:
@@ -154,7 +155,9 @@ class NodeIndex:
 
     def put_node(self, node: Node) -> None:
         self.remove_node(node.name)
-        traits = NodeTraits(node.devices, node.architecture, node.taints, node.unavailable, node.operating_system)
+        traits = NodeTraits(
+            node.devices, node.architecture, node.taints, node.unavailable, node.operating_system, node.published
+        )
         group = self.groups.get(traits) or self.groups.setdefault(traits, NodeGroup(traits))
         state = NodeState(node, group, self._occupants.setdefault(node.name, {}))
         self.nodes[node.name] = group.members[node.name] = state

@@ -1,13 +1,13 @@
 """Reads an AssignmentPolicy into a value that can say which requesters it applies to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from usher.accelerators import Device, covers
+from usher.accelerators import Device, covers, plugin_resource
 from usher.api.fields import explain, seconds
 from usher.api.names import Json
 from usher.api.policy import AppliesTo, PolicySpec
@@ -24,6 +24,19 @@ PLAIN_KEYS = ("cpu", "memory", "ephemeral-storage", ALL_DEVICES)
 DEFAULT_CHARGES = {"cpu": 2000, "memory": 8 * 2**30}
 # Quota keys that begin with one of these count no device. The last four are keys of a ResourceQuota, and limit nothing.
 _NO_DEVICE_PREFIXES = ("hugepages-", "pods", "count/", "requests.", "limits.")
+
+
+# A device of which Usher cannot tell the model is charged under the names of all that it may be, joined by this.
+_OR = " or "
+
+
+def one_of(models: Iterable[str]) -> str:
+    return _OR.join(sorted({each for joined in models for each in joined.split(_OR)}))
+
+
+def may_be(key: str, model: str) -> bool:
+    """Says whether a key counts a device that is charged under this name, which may come from `one_of`."""
+    return covers(key, model) or (_OR in model and any(covers(key, each) for each in model.split(_OR)))
 
 
 def names_a_resource(key: str) -> bool:
@@ -101,6 +114,11 @@ class Policy:
         return ALL_DEVICES in self.quota or any(map(_may_name_a_device, self.quota))
 
     @property
+    def counts_own_claims(self) -> bool:
+        """Whether it counts the devices that a pod gets through the `resourceClaims` of its own template."""
+        return "ResourceClaims" not in self.allowed_uncounted
+
+    @property
     def limits_models(self) -> bool:
         keys = (*self.quota, *(self.budget.hours if self.budget else ()))
         return self.allowed is not None or any(
@@ -114,7 +132,7 @@ class Policy:
         """Says whether the policy forbids this kind of device, or has a quota that counts it."""
         keys = (*self.quota, *self.unpreemptible_quota, *(self.budget.hours if self.budget else ()))
         return not self.allows(device.name) or any(
-            key in (ALL_DEVICES, device.resource) or covers(key, device.name) for key in keys
+            key in (ALL_DEVICES, plugin_resource(device.resource)) or covers(key, device.name) for key in keys
         )
 
     def counts_together(self, requester: Requester, other: Requester) -> bool:

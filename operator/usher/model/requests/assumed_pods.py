@@ -8,6 +8,7 @@ from usher.model.cluster.catalog import Catalog
 from usher.model.pods.footprint import Footprint
 from usher.model.pods.occupant import Holder, Occupant
 from usher.model.pods.resources import read_resources
+from usher.model.requests.claimed_devices import charged_devices, claimed_by
 from usher.model.requests.request import Request
 
 _BUILT_IN = Catalog()
@@ -37,15 +38,15 @@ def assumed_pods(
         footprint = footprint.labelled(request.labels(each.name))._replace(cost=cost)
         if assigned.admitted:
             footprint = _as_admitted(footprint, assigned.admitted)
-        # Admission may have added devices, even to a pod that asked for none.
-        devices = catalog.devices_in(cost)
-        model = assigned.accelerator if assigned.count else next(iter(devices), assigned.accelerator)
-        holder = Holder(request.uid, request.name, request.requester, model, max(assigned.count, sum(devices.values())))
+        holder = Holder(request.uid, request.name, request.requester, *charged_devices(assigned, catalog))
+        if assigned.own_claims:
+            holder = holder._replace(own_claims=assigned.own_claims.count)
         if requirement and request.home_claim:
             footprint = footprint._replace(volumes=request.volumes(requirement))
         for index, node in enumerate(assigned.nodes):
             key = AssumedPodKey(request.uid, attempt, each.name, index)
-            yield Occupant(key, request.namespace, node or None, footprint, holder)
+            own = footprint._replace(claimed=claimed) if (claimed := claimed_by(assigned, index)) else footprint
+            yield Occupant(key, request.namespace, node or None, own, holder)
 
 
 def _as_admitted(footprint: Footprint, admitted: Admitted) -> Footprint:

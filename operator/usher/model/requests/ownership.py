@@ -1,11 +1,12 @@
 """Checks what a pod says about the request that it belongs to. Whoever may create a pod can write anything in it."""
 
-from usher.api.status import RequestStatus
+from usher.api.status import Assigned, RequestStatus
 from usher.model.cluster.catalog import Catalog
 from usher.model.cluster.node import Node
 from usher.model.pods.occupant import Holder
 from usher.model.pods.pod import Pod
 from usher.model.requests import naming
+from usher.model.requests.claimed_devices import charged_devices
 from usher.model.requests.request import CPU, Request
 
 
@@ -22,12 +23,20 @@ def checked_holder(pod: Pod, request: Request | None) -> Holder | None:
     return holder._replace(name=request.name, requester=request.requester)
 
 
+def assigned_to(pod: Pod, status: RequestStatus | None) -> Assigned | None:
+    """What a status says that one of its request's pods gets, unless the pod is of another attempt."""
+    if not (status and pod.slot and status.attempt == pod.slot.attempt):
+        return None
+    return next((each.assigned for each in status.requirements if each.name == pod.slot.requirement), None)
+
+
 def with_devices(holder: Holder, pod: Pod, status: RequestStatus | None, node: Node | None, catalog: Catalog) -> Holder:
     """Charges the devices that the pod really has, which include any that admission has added."""
-    slot, model, count = pod.slot, holder.accelerator, 0
-    for each in status.requirements if status and slot and status.attempt == slot.attempt else ():
-        if each.assigned and slot and each.name == slot.requirement:
-            model, count = each.assigned.accelerator, each.assigned.count
+    assigned = assigned_to(pod, status)
+    model, count = (assigned.accelerator, assigned.count) if assigned else (holder.accelerator, 0)
+    if assigned and assigned.own_claims and assigned.own_claims.count:
+        model, count = charged_devices(assigned, catalog)
+        holder = holder._replace(own_claims=assigned.own_claims.count)
     if held := catalog.devices_in(pod.footprint.cost):
         if not count:
             offered = (device.name for device in (node.devices if node else ()) if device.resource in held)
