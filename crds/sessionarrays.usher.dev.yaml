@@ -783,6 +783,9 @@ spec:
                       - RelaxTopology
                       - RelaxAffinity
                       - RelaxSpread
+                      - RelaxNodeSelection
+                      - AddToleration
+                      - RemoveHostPorts
                       - MakePreemptible
                       - FallBackNow
                       - ShortenTimeLimit
@@ -803,7 +806,8 @@ spec:
                     patch:
                       maxLength: 32768
                       type: string
-                      description: A JSON Patch on the request, checked by the planner to make all of it fit.
+                      description: A JSON Patch on the request, checked by the planner to make all of it fit. That of a WorkloadAssignment
+                        is for each of its gated pods instead.
                     warning:
                       maxLength: 1024
                       type: string

@@ -936,6 +936,9 @@ spec:
                       - RelaxTopology
                       - RelaxAffinity
                       - RelaxSpread
+                      - RelaxNodeSelection
+                      - AddToleration
+                      - RemoveHostPorts
                       - MakePreemptible
                       - FallBackNow
                       - ShortenTimeLimit
@@ -956,7 +959,8 @@ spec:
                     patch:
                       maxLength: 32768
                       type: string
-                      description: A JSON Patch on the request, checked by the planner to make all of it fit.
+                      description: A JSON Patch on the request, checked by the planner to make all of it fit. That of a WorkloadAssignment
+                        is for each of its gated pods instead.
                     warning:
                       maxLength: 1024
                       type: string
@@ -4128,6 +4132,9 @@ spec:
                       - RelaxTopology
                       - RelaxAffinity
                       - RelaxSpread
+                      - RelaxNodeSelection
+                      - AddToleration
+                      - RemoveHostPorts
                       - MakePreemptible
                       - FallBackNow
                       - ShortenTimeLimit
@@ -4148,7 +4155,8 @@ spec:
                     patch:
                       maxLength: 32768
                       type: string
-                      description: A JSON Patch on the request, checked by the planner to make all of it fit.
+                      description: A JSON Patch on the request, checked by the planner to make all of it fit. That of a WorkloadAssignment
+                        is for each of its gated pods instead.
                     warning:
                       maxLength: 1024
                       type: string
@@ -6363,6 +6371,9 @@ spec:
                       - RelaxTopology
                       - RelaxAffinity
                       - RelaxSpread
+                      - RelaxNodeSelection
+                      - AddToleration
+                      - RemoveHostPorts
                       - MakePreemptible
                       - FallBackNow
                       - ShortenTimeLimit
@@ -6383,7 +6394,8 @@ spec:
                     patch:
                       maxLength: 32768
                       type: string
-                      description: A JSON Patch on the request, checked by the planner to make all of it fit.
+                      description: A JSON Patch on the request, checked by the planner to make all of it fit. That of a WorkloadAssignment
+                        is for each of its gated pods instead.
                     warning:
                       maxLength: 1024
                       type: string
@@ -7292,6 +7304,9 @@ spec:
                       - RelaxTopology
                       - RelaxAffinity
                       - RelaxSpread
+                      - RelaxNodeSelection
+                      - AddToleration
+                      - RemoveHostPorts
                       - MakePreemptible
                       - FallBackNow
                       - ShortenTimeLimit
@@ -7312,7 +7327,8 @@ spec:
                     patch:
                       maxLength: 32768
                       type: string
-                      description: A JSON Patch on the request, checked by the planner to make all of it fit.
+                      description: A JSON Patch on the request, checked by the planner to make all of it fit. That of a WorkloadAssignment
+                        is for each of its gated pods instead.
                     warning:
                       maxLength: 1024
                       type: string

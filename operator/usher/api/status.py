@@ -76,6 +76,9 @@ Action = Literal[
     "RelaxTopology",
     "RelaxAffinity",
     "RelaxSpread",
+    "RelaxNodeSelection",
+    "AddToleration",
+    "RemoveHostPorts",
     "MakePreemptible",
     "FallBackNow",
     "ShortenTimeLimit",
@@ -254,7 +257,8 @@ class Remedy(Model):
     message: Message
     """The change, for people."""
     patch: Annotated[str, StringConstraints(max_length=MAX_PATCH_LENGTH)] | None = None
-    """A JSON Patch on the request, checked by the planner to make all of it fit."""
+    """A JSON Patch on the request, checked by the planner to make all of it fit. That of a WorkloadAssignment is for
+    each of its gated pods instead."""
     warning: Message | None = None
     """What else the patch changes for the program, such as its world size."""
     contradicts_template: bool | None = None

@@ -106,6 +106,8 @@ class Snapshot:
     # In a search for victims, these are the pods that have been taken out, by the uid of their request.
     taken_out: Mapping[str, Sequence[Occupant]] = field(default_factory=dict)
     is_emptied: bool = False
+    # The question is what kube-scheduler would do. It takes pods one by one, and cares for no model or architecture.
+    is_for_kube_scheduler: bool = False
     # A ResourceQuota's status counts pods for a moment after they have gone. If this is set, only the occupants count.
     ignores_quota_status: bool = False
     occupants: dict[Hashable, Occupant] = field(default_factory=dict)
@@ -236,6 +238,7 @@ class Snapshot:
             node_index=self._emptied_node_index,
             limit_ranges=self.limit_ranges,
             is_emptied=True,
+            is_for_kube_scheduler=self.is_for_kube_scheduler,
         )
 
     @contextmanager

@@ -26,13 +26,14 @@ from usher.planning.remedies.within_policy import within_policy
 from usher.planning.work_limit import WorkLimit
 
 
-def diagnose(request: Request, decision: Decision, snapshot: Snapshot) -> Diagnosis:
+def diagnose(request: Request, decision: Decision, snapshot: Snapshot, *, with_remedies: bool = True) -> Diagnosis:
+    """Without `with_remedies`, it gives only advice, and looks for no edit."""
     feasible = decision.fits or is_feasible(request, snapshot)
     requirements = {each.name: each for each in decision.requirements}
     patches: list[Proposal] = []
     if decision.failed:
         requirements.update(_with_hints(request, decision, snapshot))
-        patches = find_remedies(Trials(request, snapshot), decision)
+        patches = find_remedies(Trials(request, snapshot), decision) if with_remedies else []
     elif decision.outcome == "InsufficientQuota" and (broken := broken_rules(request, snapshot)):
         patches = within_policy(request, broken, snapshot, diagnose)
     # A temporary obstacle, such as a cordon or a used-up quota, can hide a permanent one. The advice must be about the

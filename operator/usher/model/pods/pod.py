@@ -236,7 +236,7 @@ def _state(body: Json, deleted_at: float | None, earlier: PodState, now: float) 
         name = container["name"]
         if (ending := ending_of(container)) and name not in helpers and name not in restarting:
             exits.append(_exit(name, ending, deleted_at, earlier))
-        elif not start_error and not (started and name in helpers) and (error := _start_error(container)):
+        elif not start_error and not (started and name in helpers) and (error := start_error_of(container)):
             start_error = _lasting(error, earlier.start_error, now)
     init_failed = any(each.code for each in exits) and not any(map(_has_run, main))
     all_exited = all(ending_of(each) and each["name"] not in restarting for each in main)
@@ -278,7 +278,7 @@ def _has_run(container: Json) -> bool:
     return "running" in state or bool(ended and (ended.get("startedAt") or "Unknown" not in ended.get("reason", "")))
 
 
-def _start_error(container: Json) -> str | None:
+def start_error_of(container: Json) -> str | None:
     waiting = (container.get("state") or {}).get("waiting") or {}
     # A container that the kubelet restarts shows its error as its last state while it backs off.
     ending = ending_of(container) or (waiting and (container.get("lastState") or {}).get("terminated")) or {}

@@ -42,7 +42,7 @@ def volumes_of(request: Request, requirement: Requirement, snapshot: Snapshot) -
         claim = storage.claims.get((request.namespace, name))
         if claim is None and request.spec.dry_run and name == request.home_claim:
             home = _future_home(request, name, storage)
-        elif not (waiting := _why_not_ready(claim, storage)):
+        elif not (waiting := why_not_ready(claim, storage)):
             ready.append(name)
         elif not snapshot.is_emptied:
             return Volumes(waiting=f"the volume claim {name} {waiting}")
@@ -53,7 +53,7 @@ def volumes_of(request: Request, requirement: Requirement, snapshot: Snapshot) -
     return Volumes(mounts, tuple(mount for mount, _ in confined), tuple(affinity for _, affinity in confined))
 
 
-def _why_not_ready(claim: VolumeClaim | None, storage: Storage) -> str | None:
+def why_not_ready(claim: VolumeClaim | None, storage: Storage) -> str | None:
     if claim is None:
         return "does not exist yet"
     if claim.deleting:

@@ -29,6 +29,7 @@ def advise(
     request: Request, decision: Decision, feasible: bool, snapshot: Snapshot, *, has_patch: bool = False
 ) -> Proposal:
     reasons = {each.failure.reason for each in decision.requirements if each.failure}
+    subject = "pod" if request.is_as_written else "request"
     if decision.outcome == "Denylisted":
         if "requires spec.user" in decision.message:
             return Proposal("FixSpec", "Delete the request, and create it again with spec.user")
@@ -39,7 +40,7 @@ def advise(
             return Proposal(
                 "FixSpec", f"Correct the request, or the podDefaults of policy {policies}: {decision.message}"
             )
-        return Proposal("FixSpec", f"Correct the request: {decision.message}")
+        return Proposal("FixSpec", f"Correct the {subject}: {decision.message}")
     if "StrategyNotAllowed" in reasons:
         return Proposal("AskAdministrator", f"Ask an administrator to allow it: {decision.message}")
     is_quota = decision.outcome in ("TooManyAssignments", "InsufficientQuota")
@@ -53,7 +54,7 @@ def advise(
     if feasible and "SearchLimitReached" in reasons:
         return Proposal("Wait", "Wait for more room, or use fewer different requirements and fallbacks")
     if feasible:
-        starts = "It would start" if request.spec.dry_run else "It starts by itself"
+        starts = "It would start" if request.spec.dry_run and not request.is_as_written else "It starts by itself"
         return Proposal("Wait", f"{starts} once {_awaited(request, decision, is_quota, snapshot)}")
     if is_quota:
         wish = "for access" if "NotAllowed" in reasons else "for a higher limit"
@@ -65,12 +66,12 @@ def advise(
     if reasons & (_SPEC_REASONS | _POD_RULE_REASONS):
         # A patch already says how to change the request. The other way out is other nodes, unless a name is misspelt.
         if has_patch and not _names_unknown_model(decision, snapshot):
-            return Proposal("AskAdministrator", "Ask an administrator for nodes that suit the request as it is")
-        return Proposal("FixSpec", f"Change the request: {decision.message}", only_without_patch=True)
+            return Proposal("AskAdministrator", f"Ask an administrator for nodes that suit the {subject} as it is")
+        return Proposal("FixSpec", f"Change the {subject}: {decision.message}", only_without_patch=True)
     if "NoNodes" in reasons:
         return Proposal("AskAdministrator", "Ask an administrator to add nodes")
     if unknown := _offered_nowhere(request, decision, snapshot):
-        return Proposal("FixSpec", f"Change the request: no node offers the resource {listed(unknown, _NAMED)}")
+        return Proposal("FixSpec", f"Change the {subject}: no node offers the resource {listed(unknown, _NAMED)}")
     emptied = Search(PlanContext(request, snapshot.emptied()))
     more = "a higher limit, or for more nodes" if any(_exceeded_limits(emptied)) else "more or larger nodes"
     return Proposal("AskAdministrator", f"Ask an administrator for {more}: it cannot fit even an empty cluster")

@@ -16,6 +16,7 @@ from usher.model.requests.request import Requirement
 from usher.model.requests.template import copy_of
 from usher.model.wording import describe_new_nodes
 from usher.planning.context import PlanContext
+from usher.planning.remedies.node_rules import host_ports, node_affinities, node_selectors, tolerations
 from usher.planning.remedies.reductions import Reduction, reductions_for
 from usher.planning.remedies.relaxations import affinities, exclusions, patience, preemptibility, spreads, topologies
 from usher.planning.remedies.shorter_limits import shorter_limits
@@ -34,7 +35,17 @@ from usher.planning.remedies.trials import Trials
 from usher.planning.remedies.world_size import Effect, effect_of
 from usher.planning.search.node_shares import largest_share
 
-EVERY_KIND: Sequence[SubstitutionKind] = (designations, architectures, models, smaller_nodes, smaller_volumes)
+EVERY_KIND: Sequence[SubstitutionKind] = (
+    designations,
+    architectures,
+    models,
+    smaller_nodes,
+    smaller_volumes,
+    tolerations,
+    node_selectors,
+    node_affinities,
+    host_ports,
+)
 _RELAXATIONS: Sequence[SubstitutionKind] = (
     patience,
     preemptibility,
@@ -74,6 +85,8 @@ def find_remedies(trials: Trials, decision: Decision) -> list[Proposal]:
         reduction
         for each in request.requirements
         for reduction in reductions_for(request, each, limited, charged, largest_share(each, context))
+        # To have fewer pods gets none of them a node where they are placed one by one.
+        if not (reduction.dimension == "replicas" and trials.snapshot.is_for_kube_scheduler)
     ]
     # `shrink` prefers to leave the earlier amounts unchanged, so those of the failed requirements go last.
     reductions.sort(key=lambda reduction: reduction.requirement in decision.failed)

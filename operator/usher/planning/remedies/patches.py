@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
+from usher.api.fields import one_line
 from usher.api.names import Json
 from usher.api.status import MAX_PATCH_LENGTH, MAX_REMEDIES, Remedy
 from usher.model.decision import Proposal
 from usher.model.requests.naming import digest
 from usher.model.requests.request import Request
+from usher.planning.remedies.gated_pods import ONLY_THESE_PODS, as_advice, pod_patch
 
 
 def to_remedies(
@@ -25,8 +27,13 @@ def to_remedies(
             if not (patches and proposal.only_without_patch):
                 advice.append(Remedy(action=proposal.action, message=proposal.message))
             continue
+        if request.is_as_written:
+            # A pod that joins a running group has to stay like the others.
+            if not request.is_edit:
+                patches.append(_for_gated_pods(base, proposal))
+            continue
         operations = [{"op": "test", "path": "/metadata/generation", "value": request.generation}]
-        operations += _differences(base, proposal.spec, "/spec")
+        operations += differences(base, proposal.spec, "/spec")
         if rerun:
             run_id = f"fix-{digest(f'{request.uid}{request.generation}', 6)}"
             operations.append({"op": "add", "path": "/spec/runId", "value": run_id})
@@ -39,7 +46,15 @@ def to_remedies(
     return tuple([*patches[:most_patches], *advice][:MAX_REMEDIES])
 
 
-def _differences(old: object, new: object, path: str) -> Iterator[Json]:
+def _for_gated_pods(base: Json, proposal: Proposal) -> Remedy:
+    assert proposal.spec is not None
+    if (operations := pod_patch(base, proposal.spec)) is None:
+        return Remedy(action=proposal.action, message=one_line(as_advice(base, proposal)), warning=proposal.warning)
+    patch = orjson.dumps(operations).decode()
+    return Remedy(action=proposal.action, message=proposal.message, patch=patch, warning=ONLY_THESE_PODS)
+
+
+def differences(old: object, new: object, path: str) -> Iterator[Json]:
     """Yields only `add`, `replace` and `remove` operations.
 
     A general diff library may also produce `move` and `copy`, which are harder to review.
@@ -50,11 +65,11 @@ def _differences(old: object, new: object, path: str) -> Iterator[Json]:
             if key not in new:
                 yield {"op": "remove", "path": where}
             elif old.get(key) is not None:
-                yield from _differences(old[key], value, where)
+                yield from differences(old[key], value, where)
             elif value is not None:
                 yield {"op": "add", "path": where, "value": value}
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
-            yield from _differences(before, after, f"{path}/{index}")
+            yield from differences(before, after, f"{path}/{index}")
     elif old != new:
         yield {"op": "replace", "path": path, "value": new}

@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from usher.api import names
 from usher.api.names import Json
 from usher.api.quantity import to_amount
 from usher.model.pods.resources import Resources, describe, figure
 from usher.model.policies.policy import DEFAULT_CHARGES
 from usher.model.requests.request import Request, Requirement
-from usher.model.wording import count
+from usher.model.wording import count, names_requirements
 from usher.planning.remedies.edits import (
     Where,
     add_request,
@@ -54,7 +53,8 @@ def reductions_for(
     container with the devices would get of its node under `nodeShare`.
     """
     name, first = requirement.name, requirement.candidates[0].wanted
-    per_pod = "" if request.kind == names.SERVER else f" per {name} pod"
+    pod = f"{name} pod" if names_requirements(request) else "pod"
+    per_pod = f" per {pod}" if names_requirements(request) or requirement.replicas > 1 else ""
 
     def reduction(
         dimension: str, asked: int, change: Callable[[Json, int], None], describe_at: Callable[[int], str]
@@ -65,7 +65,7 @@ def reductions_for(
         return Reduction(name, dimension, asked, STEPS.get(dimension.removeprefix(_LIMIT), 1), apply, describe_at)
 
     def replicas(value: int) -> str:
-        return f"run {count(value, f'{name} pod')} instead of {requirement.replicas}"
+        return f"run {count(value, pod)} instead of {requirement.replicas}"
 
     reductions = [reduction("replicas", requirement.replicas, set_replicas, replicas)]
     variant = (first.variant if first else None) or "device"
@@ -74,13 +74,17 @@ def reductions_for(
         counts = [each.per_pod or 1 for each in requirement.candidates if each.wanted] or [0]
 
         def devices(value: int) -> str:
+            if requirement.template.device_holders > 1:
+                return f"ask for at most {count(value, variant)} in each container{per_pod.replace(' per ', ' of a ')}"
             if value >= counts[0]:
                 return f"let the fallbacks ask for at most {count(value, variant)}{per_pod}"
             return f"ask for {count(value, variant)}{per_pod} instead of {counts[0]}"
 
         cap = partial(cap_devices, resources=requirement.template.device_resources)
         reductions.append(reduction("devices", max(counts), cap, devices))
-    for resource in STEPS:
+    # The other extended resources of a pod that Usher did not write may be devices that it does not know.
+    extended = (each for each in requirement.profile.footprint.cost if "/" in each and requirement.is_as_written)
+    for resource in (*STEPS, *extended):
         requests = requests_by_container(requirement, resource) or defaulted(requirement, resource)
         if resource in share:
             requests["containers", requirement.template.device_container] = share[resource]

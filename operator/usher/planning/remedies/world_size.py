@@ -3,6 +3,9 @@
 import re
 from typing import NamedTuple
 
+from usher.api.names import Json
+from usher.model.cluster.catalog import Catalog
+from usher.model.requests.as_written import device_limit_of
 from usher.model.requests.request import Request, Requirement
 from usher.model.wording import listed
 from usher.planning.remedies.edits import containers_of
@@ -41,7 +44,7 @@ def effect_of(request: Request, edited: Request) -> Effect:
         if (changed := next((pair for pair in pairs if pair[0] != pair[1]), None)) is None:
             continue
         old, new = changed
-        outdated += _outdated_settings(before, old, new)
+        outdated += _outdated_settings(before.template.pod, old, new)
         whose = f" of {before.name}" if len(request.requirements) > 1 else ""
         if request.session and old.processes != new.processes:
             resized.append(f"the world size{whose} changes from {old.processes} to {new.processes}")
@@ -49,8 +52,19 @@ def effect_of(request: Request, edited: Request) -> Effect:
             split.append(f"the program{whose} must be able to run across pods")
     parts = [listed(resized + split, most=3)]
     if outdated:
-        parts.append(f"the template sets {listed(list(dict.fromkeys(outdated)), most=3)}, which you must change too")
+        parts.append(_must_change(outdated))
     return Effect(bool(resized), bool(outdated), "; ".join(filter(None, parts)) or None)
+
+
+def warning_for_pod(pod: Json, edited: Json, replicas: int) -> str | None:
+    """The same for a whole pod. A requirement that is taken as written has no commands to look at."""
+    before, after = ((device_limit_of(each["spec"], Catalog()) or ("", 1))[1] for each in (pod, edited))
+    old, new = (_Layout(replicas, devices, replicas * devices) for devices in (before, after))
+    return _must_change(outdated) if (outdated := _outdated_settings(pod, old, new)) else None
+
+
+def _must_change(settings: list[str]) -> str:
+    return f"the template sets {listed(list(dict.fromkeys(settings)), most=3)}, which you must change too"
 
 
 def _layouts(requirement: Requirement) -> list[_Layout]:
@@ -59,10 +73,10 @@ def _layouts(requirement: Requirement) -> list[_Layout]:
     return [_Layout(requirement.replicas, devices, requirement.replicas * devices) for devices in counts]
 
 
-def _outdated_settings(requirement: Requirement, old: _Layout, new: _Layout) -> list[str]:
+def _outdated_settings(pod: Json, old: _Layout, new: _Layout) -> list[str]:
     """Returns the settings in a template's commands and variables that match the old layout, and not the new one."""
     words: list[object] = []
-    for container in containers_of(requirement.template.pod):
+    for container in containers_of(pod):
         words += [
             word for key in ("command", "args") if isinstance(container.get(key), list) for word in container[key]
         ]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from usher.accelerators import Device, by_nearest_strength, covers, suggest
 from usher.model.cluster.catalog import Pool
@@ -62,6 +62,9 @@ def options_for(candidate: Candidate, snapshot: Snapshot) -> list[Option]:
             for option in _options(options, candidate, pool.node.devices, pool.node.architecture):
                 option.pools.append(pool)
         every = [options[identity] for identity in sorted(options)]
+        if snapshot.is_for_kube_scheduler and every[1:]:
+            groups = dict.fromkeys(group for each in every for group in each.groups)
+            every = [replace(every[0], groups=list(groups))]
         memo[key] = every if candidate.takes_any_device else _whole_if_any(every)
     found: list[Option] = memo[key]
     return found
