@@ -26,6 +26,7 @@ from usher.cli.sandbox import sandbox
 from usher.cli.shell import shell
 from usher.cli.submit import submit
 from usher.cli.suspend import suspend
+from usher.cli.ungate import ungate
 from usher.cli.usage import usage
 from usher.cli.wait import wait
 from usher.cli.why import why
@@ -61,6 +62,7 @@ app.command(rich_help_panel=_USE)(suspend)
 app.command(rich_help_panel=_USE)(resume)
 app.command(rich_help_panel=_RUN)(hold)
 app.command(rich_help_panel=_RUN)(release)
+app.command(rich_help_panel=_RUN)(ungate)
 app.command(rich_help_panel=_RUN)(replay)
 app.command(rich_help_panel=_RUN)(demo)
 app.command(rich_help_panel=_RUN)(run)
