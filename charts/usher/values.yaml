@@ -60,10 +60,29 @@ rbac:
 
 admissionPolicy:
   # Refuse a request whose spec.user is someone else, unless the caller holds the verb act-as.
+  # The same goes for the annotation usher.dev/user of a pod or a pod template.
   # Also refuse a pod that claims to be Usher's, and an edit of the labels that say so.
   enabled: true
   # Let only a request's user delete it, and those who hold the verb act-as or delete-any, as administrators do.
   ownerOnlyDeletion: false
+
+# For Jobs and other controllers' pods, which go through Usher if they have the gate usher.dev/assignment.
+gate:
+  # In the chosen namespaces, refuse a pod or a template that asks for accelerators and lacks the gate.
+  require: false
+  # Warn in place of refusing, to find out who would be refused.
+  warnOnly: false
+  # In the chosen namespaces, add the gate to such pods. It needs MutatingAdmissionPolicy.
+  add: false
+  # A namespace is chosen if it is named here, or if the selector matches it.
+  namespaces: []
+  # Such as {matchLabels: {example.com/gpus: usher}}. It never matches kube-system or the release's namespace.
+  namespaceSelector: {}
+  # Accelerators under resource names that Usher does not know, such as example.com/npu.
+  extraResources: []
+  # More kinds whose pod templates are checked, such as
+  # {group: kubeflow.org, kind: TFJob, resource: tfjobs, templates: [spec.tfReplicaSpecs.*.template]}
+  extraKinds: []
 
 monitoring:
   # These two need the Prometheus Operator's CRDs.

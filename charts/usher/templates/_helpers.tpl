@@ -3,6 +3,10 @@
 {{- default $name .Values.fullnameOverride | trunc 53 | trimSuffix "-" -}}
 {{- end -}}
 
+{{- define "usher.operatorUser" -}}
+system:serviceaccount:{{ .Release.Namespace }}:{{ include "usher.fullname" . }}
+{{- end -}}
+
 {{- define "usher.selectorLabels" -}}
 app.kubernetes.io/name: usher
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

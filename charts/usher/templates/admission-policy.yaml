@@ -31,7 +31,7 @@ spec:
         ? object.?spec.?session.?user.orValue('') : object.?spec.?user.orValue('')
     - name: isOperator
       expression: >-
-        request.userInfo.username == {{ printf "system:serviceaccount:%s:%s" .Release.Namespace (include "usher.fullname" .) | squote }}
+        request.userInfo.username == {{ include "usher.operatorUser" . | squote }}
   validations:
     - expression: >-
         !variables.isOperator
@@ -73,7 +73,7 @@ spec:
     # The API server skips every other pod. An edit matches if the pod has the label before or after it.
     objectSelector:
       matchExpressions:
-        - {key: usher.dev/kind, operator: In, values: [ServerAssignment, BatchSession]}
+        - {key: usher.dev/kind, operator: In, values: [ServerAssignment, BatchSession, WorkloadAssignment]}
         - {key: usher.dev/uid, operator: Exists}
     resourceRules:
       - apiGroups: [""]
@@ -83,14 +83,14 @@ spec:
   matchConditions:
     - name: not-the-operator
       expression: >-
-        request.userInfo.username != {{ printf "system:serviceaccount:%s:%s" .Release.Namespace (include "usher.fullname" .) | squote }}
+        request.userInfo.username != {{ include "usher.operatorUser" . | squote }}
   variables:
     - name: isUnchanged
       expression: >-
         request.operation == 'UPDATE'
         && ['usher.dev/uid', 'usher.dev/kind', 'usher.dev/name', 'usher.dev/requirement', 'usher.dev/index',
             'usher.dev/attempt'].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
-        && ['usher.dev/user', 'usher.dev/accelerator'].all(key,
+        && ['usher.dev/user', 'usher.dev/accelerator', 'usher.dev/under-maximum'].all(key,
             object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])
   validations:
     # Whoever may write a status can do all that the operator can, as an administrator or a backup tool does.

@@ -22,7 +22,7 @@ spec:
           'system:kube-controller-manager',
           'system:serviceaccount:kube-system:generic-garbage-collector',
           'system:serviceaccount:kube-system:namespace-controller',
-          {{ printf "system:serviceaccount:%s:%s" .Release.Namespace (include "usher.fullname" .) | squote }}])
+          {{ include "usher.operatorUser" . | squote }}])
   variables:
     - name: user
       expression: >-
