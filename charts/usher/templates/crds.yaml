@@ -1075,11 +1075,11 @@ spec:
                           maxLength: 512
                           type: string
                         kinds:
-                          description: The kinds of request that it applies to. Absent, both.
+                          description: The kinds of request that it applies to. Absent, all.
                           items:
                             maxLength: 253
                             type: string
-                          maxItems: 2
+                          maxItems: 3
                           type: array
                           x-kubernetes-list-type: atomic
                         limits:

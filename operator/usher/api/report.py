@@ -75,8 +75,8 @@ class PolicyReport(Model):
     """The policy's name."""
     subject: Annotated[str, Field(max_length=512)]
     """Whose usage is added up: `user NAME`, `namespace NAME` or `everyone`, with a note if others count too."""
-    kinds: Annotated[tuple[Text, ...], items(2)] = ()
-    """The kinds of request that it applies to. Absent, both."""
+    kinds: Annotated[tuple[Text, ...], items(3)] = ()
+    """The kinds of request that it applies to. Absent, all."""
     limits: _Limits = ()
     """Its `maxAssignments`, under the key `assignments`, and its quota."""
     allowed_accelerators: Annotated[tuple[Text, ...], Field(max_length=256)] | None = None

@@ -64,6 +64,13 @@ def run(
     placeholder_image: Annotated[
         str, typer.Option(help="The image of the pods that ask an autoscaler for nodes.", rich_help_panel="Pools")
     ] = Settings.placeholder_image,
+    trust_user_annotation: Annotated[
+        bool,
+        typer.Option(
+            "--trust-user-annotation",
+            help="Charge a gated pod to its usher.dev/user. Use this only where admission checks that annotation.",
+        ),
+    ] = False,
     health_port: Annotated[
         int, typer.Option(min=0, max=65535, help="The port of /healthz and /readyz; 0 for none.")
     ] = Settings.health_port,
@@ -95,6 +102,7 @@ def run(
                 identity=identity or f"{socket.gethostname()}_{secrets.token_hex(4)}",
                 api_qps=api_qps,
                 placeholder_image=placeholder_image,
+                trusts_user_annotation=trust_user_annotation,
                 health_port=health_port,
                 metrics_port=metrics_port,
             )

@@ -32,7 +32,7 @@ _REASON_LENGTH, _MESSAGE_LENGTH = 64, 700
 _MOST_SINGLE_READS = 20
 # A request's own changes need no read, because its status is written only if it has not changed.
 _PLACEMENT_KINDS = tuple(
-    kind for kind in WATCHED if kind not in (kinds.SERVICES, kinds.ARRAYS, *kinds.REQUEST_KINDS.values())
+    kind for kind in WATCHED if kind not in (kinds.SERVICES, kinds.ARRAYS, kinds.JOBS, *kinds.REQUEST_KINDS.values())
 )
 # After reading the whole cluster, the reader rests for this many times as long as that took.
 _REST = 4

@@ -14,12 +14,14 @@ from usher.controller.arrays.reconciler import ArrayReconciler
 from usher.controller.bad_nodes.store import BadNodeStore
 from usher.controller.explaining.explainer import Explainer
 from usher.controller.fresh_reads import FreshReader
+from usher.controller.pod_groups.assignment_writer import AssignmentWriter
 from usher.controller.policies.pod_defaults_check import PodDefaultsCheck
 from usher.controller.policies.policy_status import PolicyStatusWriter
 from usher.controller.pools.catalog_status import CatalogStatusWriter
 from usher.controller.pools.placeholder_writer import PlaceholderWriter
 from usher.controller.requests.actions import Actions
 from usher.controller.requests.creating import Creator
+from usher.controller.requests.group_pod_writer import GroupPodWriter
 from usher.controller.requests.output_reader import OutputReader
 from usher.controller.requests.pod_writer import PodWriter
 from usher.controller.requests.reconciler import Reconciler
@@ -51,6 +53,7 @@ class Operator:
     def __init__(self, api: Api, settings: Settings, metrics: Metrics) -> None:
         self._api, self._metrics = api, metrics
         scheduler = self._scheduler = Scheduler(settings.namespace)
+        scheduler.state.pods.groups.trusts_user = settings.trusts_user_annotation
         work_queue = self._work_queue = WorkQueue()
         tokens, creator = Tokens(api, settings.namespace), Creator(api)
 
@@ -67,11 +70,14 @@ class Operator:
         services = Services(api, creator, tokens, statuses.records)
         pod_writer = PodWriter(api, creator, scheduler)
         self._unmanaged_pods = UnmanagedPods(scheduler.state, pod_writer)
-        actions = Actions(statuses, pod_writer, services, self._placeholders)
+        actions = Actions(
+            statuses, pod_writer, GroupPodWriter(api, scheduler, pod_writer), services, self._placeholders
+        )
         self._reconciler = Reconciler(
             scheduler, statuses, actions, work_queue, self._dry_runner, OutputReader(api), tokens, metrics
         )
         statuses.on_dependency = self._reconciler.wake
+        self._assignments = AssignmentWriter(api, scheduler, self._reconciler, work_queue, announcements, metrics)
         self._arrays = ArrayReconciler(api, statuses, self._reconciler, work_queue, metrics)
 
         router = Router(scheduler, self._reconciler, statuses, services, self._arrays)
@@ -110,6 +116,7 @@ class Operator:
                 tasks.create_task(self._after_changes(self._report_usage, at_most_every=2.0))
         finally:
             self._arrays.close()
+            self._assignments.close()
             await self._reconciler.close()
             await self._dry_runner.close()
             await self._home_claims.close()
@@ -139,6 +146,7 @@ class Operator:
         for uid in cycle.affected_requests:
             if record := self._statuses.records.get(uid):
                 self._reconciler.wake(record)
+        self._assignments.wake(cycle.changed_groups)
         self._dry_runner.start(cycle.dry_runs)
         self._home_claims.start(cycle.home_claims)
         self._explainer.add(cycle.to_explain)

@@ -21,6 +21,8 @@ WATCHED = (
     kinds.SERVERS,
     kinds.SESSIONS,
     kinds.ARRAYS,
+    kinds.WORKLOADS,
+    kinds.JOBS,
     kinds.RESOURCE_QUOTAS,
     kinds.LIMIT_RANGES,
     kinds.RUNTIME_CLASSES,

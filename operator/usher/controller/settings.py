@@ -11,6 +11,8 @@ class Settings:
     identity: str
     api_qps: float = 500.0
     placeholder_image: str = "registry.k8s.io/pause:3.10"
+    # Whether admission checks that `usher.dev/user` on a gated pod names whoever wrote it.
+    trusts_user_annotation: bool = False
     # 0 turns a listener off.
     health_port: int = 8081
     metrics_port: int = 8080

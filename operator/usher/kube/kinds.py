@@ -30,7 +30,7 @@ ARRAYS = Kind(names.API_VERSION, names.ARRAY, "sessionarrays")
 WORKLOADS = Kind(names.API_VERSION, names.WORKLOAD, "workloadassignments")
 POLICIES = Kind(names.API_VERSION, names.POLICY, "assignmentpolicies", namespaced=False)
 CATALOGS = Kind(names.API_VERSION, names.CATALOG, "assignmentcatalogs", namespaced=False)
-REQUEST_KINDS = {kind.name: kind for kind in (SERVERS, SESSIONS)}
+REQUEST_KINDS = {kind.name: kind for kind in (SERVERS, SESSIONS, WORKLOADS)}
 
 _RESOURCE_API = "resource.k8s.io/v1"
 
@@ -58,6 +58,8 @@ STORAGE_CLASSES = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", na
 VOLUME_ATTACHMENTS = Kind("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", namespaced=False)
 VOLUMES = Kind("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
 
+# A cluster that was set up for an earlier release lacks the CRD or the rights of these features, at first.
+LATER_FEATURES = {"arrays": (ARRAYS,), "pod groups": (WORKLOADS, JOBS)}
 # The operator runs without these kinds if its role does not cover them, and leaves their rules to kube-scheduler.
 OPTIONAL = (CSI_DRIVERS, CSI_NODES, STORAGE_CAPACITIES, VOLUME_ATTACHMENTS)
 # The kinds of Dynamic Resource Allocation. The operator watches all of them or none.

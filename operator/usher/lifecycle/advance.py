@@ -12,9 +12,11 @@ from usher.lifecycle.fresh_reads import reads_before_verdict
 from usher.lifecycle.held_sessions import is_held_back, with_prerequisites
 from usher.lifecycle.late_edits import with_late_edit
 from usher.lifecycle.limits import limit_warnings, with_limits
-from usher.lifecycle.observed import Observed, Step
+from usher.lifecycle.observed import Observed, PodActions, Step
 from usher.lifecycle.oversized import step_when_oversized
 from usher.lifecycle.phases import NEXT_STATUS, has_pending_edit
+from usher.lifecycle.pod_groups import steps as pod_groups
+from usher.lifecycle.pod_groups.places import pods_by_slot, waiting_counts
 from usher.lifecycle.retries import with_memory_remedy
 from usher.lifecycle.waits import reads_for_wait
 from usher.model.pods.pod import Pod, Slot
@@ -41,7 +43,8 @@ def advance(
     if clock.deadline is not None and clock.deadline > observed.read_at and _is_verdict(status, step):
         # A watch may have missed the very change that makes this verdict wrong, so nothing moves until that is known.
         wants_place = _wants_place(request, status)
-        reads = reads_before_verdict(request, status, observed)
+        pods = pods_by_slot(status, observed.group.pods) if request.is_as_written else observed.pods
+        reads = reads_before_verdict(request, status, observed._replace(pods=pods))
         return Step(status, wants_place, provisional=wants_place and not observed.tried, read=reads)
     return step
 
@@ -52,14 +55,18 @@ def _is_verdict(before: RequestStatus, step: Step) -> bool:
 
 def _wants_place(request: Request, status: RequestStatus) -> bool:
     if status.phase == "Pending":
-        return status.next_attempt_at is None and not is_held_back(status)
+        lacks_pods = status.group is not None and status.group.waiting is None
+        return status.next_attempt_at is None and not is_held_back(status) and not lacks_pods
     return has_pending_edit(request, status)
 
 
 def _next_step(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> Step:
     before, status = status, with_limits(request, status)
-    for _ in NEXT_STATUS:
-        earlier, status = status, NEXT_STATUS[status.phase](request, status, observed, clock)
+    next_status = pod_groups.NEXT_STATUS if request.is_as_written else NEXT_STATUS
+    for _ in next_status:
+        earlier, status = status, next_status[status.phase](request, status, observed, clock)
+        if status.group and waiting_counts(status) != waiting_counts(earlier):
+            observed = observed._replace(tried=False)
         if status.phase == earlier.phase:
             break
         # What was seen during one attempt says nothing about the next.
@@ -75,6 +82,19 @@ def _next_step(request: Request, status: RequestStatus, observed: Observed, cloc
     if wants_place and (not observed.tried or before.next_attempt_at is not None):
         return Step(status, wants_place, provisional=True, wake_at=clock.wake_at)
 
+    actions = (pod_groups.pod_actions if request.is_as_written else _pod_actions)(request, status, observed, clock)
+    warnings = (*limit_warnings(request, status), *request.warnings, *pod_groups.warnings_about(observed.group))
+    if status.warnings != warnings[:MAX_WARNINGS]:
+        status = status.but(warnings=warnings[:MAX_WARNINGS])
+    if status.devices != (devices := device_count(request, status) or None):
+        status = status.but(devices=devices)
+    status = with_late_edit(request, before, status)
+    status = with_conditions(status, request.generation, ready=actions.are_ready, now=clock.now)
+    create, release, delete, read, _ = actions
+    return Step(status, wants_place, False, create, release, delete, clock.wake_at, read)
+
+
+def _pod_actions(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> PodActions:
     create: tuple[Slot, ...] = ()
     release: tuple[Pod, ...] = ()
     ready, read = False, None
@@ -90,12 +110,7 @@ def _next_step(request: Request, status: RequestStatus, observed: Observed, cloc
         for slot, pod in observed.pods.items()
         if pod.deleted_at is None and not _is_kept(request, status, slot, pod, clock)
     )
-    if status.warnings != (warnings := (*limit_warnings(request, status), *request.warnings)[:MAX_WARNINGS]):
-        status = status.but(warnings=warnings)
-    if status.devices != (devices := device_count(request, status) or None):
-        status = status.but(devices=devices)
-    status = with_conditions(with_late_edit(request, before, status), request.generation, ready=ready, now=clock.now)
-    return Step(status, wants_place, False, create, release, delete, clock.wake_at, read)
+    return PodActions(create, release, delete, read, ready)
 
 
 def _is_kept(request: Request, status: RequestStatus, slot: Slot, pod: Pod, clock: Clock) -> bool:

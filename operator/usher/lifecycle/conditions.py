@@ -67,11 +67,13 @@ def _implied(status: RequestStatus, ready: bool) -> list[Implied]:
 
     if status.update and status.update.outcome != "Assigned":
         reason = status.update.outcome or "EditWaiting"
-        message = f"the edit has not taken effect: {status.update.message}"
+        message = message if status.group else f"the edit has not taken effect: {status.update.message}"
     elif status.phase in ("Pending", "Evaluated") and status.outcome not in (None, "Assigned"):
         reason = status.outcome or reason
     elif status.next_attempt_at:
         reason = "BackingOff"
+    elif status.phase == "Pending" and status.group:
+        reason = "WaitingForPods"
     stalled = status.phase == "Evaluated" or status.feasible is False
     if status.phase == "Pending" and status.prerequisites and status.prerequisites.waiting:
         stalled, reason = bool(status.prerequisites.in_cycle), reason_for_waiting(status.prerequisites)

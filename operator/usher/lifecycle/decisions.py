@@ -14,6 +14,7 @@ from usher.api.status import (
 )
 from usher.lifecycle.equivalent_edits import meaning_of, stored_meaning
 from usher.lifecycle.limits import for_next_attempt
+from usher.lifecycle.pod_groups.places import with_first_pods, with_joined_pods
 from usher.lifecycle.transitions import NOT_WAITING, to_stopping
 from usher.model.decision import Decision
 from usher.model.requests import naming
@@ -41,8 +42,11 @@ def decided(
         pod_spec_hash=request.hashes.pods,
     )
     if decision.assigned and not request.spec.dry_run:
+        if status.phase != "Pending" and status.group:
+            return with_joined_pods(status, decision.requirements).but(**NOT_WAITING)
         if status.phase != "Pending":
             return _moved(request, status, update, now)
+        status = with_first_pods(status) if status.group else status
         status, backfill = to_starting(request, _with_defaults_hash(request, status), update, now), decision.backfill
         return status.but(terms=(status.terms or Terms()).but(backfill=backfill)) if backfill else status
 

@@ -10,7 +10,7 @@ _NOT_EDITS = {"suspend", "cancel", "run_id", "cleanup_after"}
 
 
 def with_late_edit(request: Request, before: RequestStatus, status: RequestStatus) -> RequestStatus:
-    if not request.session or status.finished_at is None:
+    if not request.session or request.is_as_written or status.finished_at is None:
         return status
     has_just_finished = status.finished_at != before.finished_at
     if not has_just_finished and status.observed_generation == request.generation:

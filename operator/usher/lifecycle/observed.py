@@ -9,6 +9,9 @@ from usher.lifecycle.prerequisites import Target, Targets
 from usher.model.cluster.node import Node
 from usher.model.pods.pod import Pod, Slot
 from usher.model.requests.request import Request
+from usher.model.workloads.pod_group import GroupView
+
+_NO_GROUP = GroupView()
 
 
 class Refusal(NamedTuple):
@@ -97,8 +100,18 @@ class Observed(NamedTuple):
     targets: Targets = Targets()
     # A new session of an array does nothing until the array's stored status lists its index as running.
     is_released: bool = True
-    # Whether the API server has yet to answer a create, so that a pod may exist which is not in `pods`.
+    # Whether the API server has yet to answer a create or a release, so that a pod may run which `pods` lacks.
     is_creating_pods: bool = False
+    # The pods of a WorkloadAssignment. Its status says which slot each has, so `pods` is worked out from the two.
+    group: GroupView = _NO_GROUP
+
+
+class PodActions(NamedTuple):
+    create: tuple[Slot, ...] = ()
+    release: tuple[Pod, ...] = ()
+    delete: tuple[Pod, ...] = ()
+    read: Reads | None = None
+    are_ready: bool = False
 
 
 class Step(NamedTuple):

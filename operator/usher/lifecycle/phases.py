@@ -30,6 +30,8 @@ from usher.model.requests.request import Request
 from usher.model.requests.time_limits import idle_timeout_of, max_idle_timeout_of
 from usher.model.wording import describe_places
 
+NextStatus = dict[Phase | None, Callable[[Request, RequestStatus, Observed, Clock], RequestStatus]]
+
 # How long past their grace period Usher waits for pods to end, before it goes on without them.
 STOPPING_SECONDS = 120.0
 # A run of this length ends a series of failures, and so the doubling of the back-off.
@@ -37,6 +39,9 @@ STEADY_SECONDS = 600.0
 
 
 def has_pending_edit(request: Request, status: RequestStatus) -> bool:
+    """Whether a request that has a place wants another: for an edited server, or for pods that join a group."""
+    if status.group:
+        return status.group.waiting is not None
     if request.server is None:
         return False
     if status.phase in ("Starting", "Running"):
@@ -138,7 +143,7 @@ def _running(request: Request, status: RequestStatus, observed: Observed, clock:
 def _stopping(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> RequestStatus:
     # A server that happens to exit with 0 while it is being stopped has not succeeded.
     status = with_rewording(request, status) if request.server else with_successes(status, observed)
-    status = _with_grace_of_hold(request, _with_reason_reviewed(request, status, observed, clock))
+    status = with_grace_of_hold(request, _with_reason_reviewed(request, status, observed, clock))
     stopping, now = status.stopping, clock.now
     if stopping is None:
         return to_pending(status, now)
@@ -147,14 +152,7 @@ def _stopping(request: Request, status: RequestStatus, observed: Observed, clock
         # The operator or the API server was away between the decision and the deletion, so it is read again.
         message = describe_places(request, status.requirements)
         return status.but(phase="Running", stopping=None, spec_hash=None, message=message)
-    graces = [
-        min(pod.state.grace, stopping.max_grace_seconds or pod.state.grace)
-        for slot, pod in observed.pods.items()
-        if slot.attempt == status.attempt and not pod.ended and not lost_node(request, pod, observed, clock)
-    ]
-    if observed.is_creating_pods:
-        return status
-    if graces and not clock.expired(stopping.since + max(graces) + STOPPING_SECONDS):
+    if waits_for_pods_to_end(request, status, observed, clock):
         return status
 
     if stopping.reason == "Completed":
@@ -168,7 +166,7 @@ def _stopping(request: Request, status: RequestStatus, observed: Observed, clock
     if stopping.reason in ("Suspended", "Idle"):
         return to_suspended(request, status, idle=stopping.reason == "Idle")
     # The new place was planned with the old pod gone. If that pod hangs, the server is planned again beside it.
-    if stopping.reason == "Updated" and status.update and not graces:
+    if stopping.reason == "Updated" and status.update and not _grace_periods(request, status, observed, clock):
         if _has_new_place(request, status):
             return to_starting(request, status, status.update, now).but(pending_since=now)
         if not observed.tried:
@@ -181,7 +179,22 @@ def _stopping(request: Request, status: RequestStatus, observed: Observed, clock
     return to_pending(status, now)
 
 
-def _with_grace_of_hold(request: Request, status: RequestStatus) -> RequestStatus:
+def waits_for_pods_to_end(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> bool:
+    graces, since = _grace_periods(request, status, observed, clock), status.stopping.since if status.stopping else 0.0
+    return observed.is_creating_pods or (bool(graces) and not clock.expired(since + max(graces) + STOPPING_SECONDS))
+
+
+def _grace_periods(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> list[float]:
+    """Those of the attempt's pods that have yet to end, on nodes that can still report it."""
+    longest = status.stopping.max_grace_seconds if status.stopping else None
+    return [
+        min(pod.state.grace, longest or pod.state.grace)
+        for slot, pod in observed.pods.items()
+        if slot.attempt == status.attempt and not pod.ended and not lost_node(request, pod, observed, clock)
+    ]
+
+
+def with_grace_of_hold(request: Request, status: RequestStatus) -> RequestStatus:
     stopping, settings = status.stopping, request.settings
     if not (stopping and settings.hold) or stopping.max_grace_seconds:
         return status
@@ -233,7 +246,7 @@ def _finished(request: Request, status: RequestStatus, observed: Observed, clock
     return to_new_run(request, status, clock.now) if edited or has_new_run(request, status) else status
 
 
-NEXT_STATUS: dict[Phase | None, Callable[[Request, RequestStatus, Observed, Clock], RequestStatus]] = {
+NEXT_STATUS: NextStatus = {
     None: _new,
     "Evaluated": _evaluated,
     "Pending": _pending,

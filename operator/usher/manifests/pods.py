@@ -74,7 +74,7 @@ def _base(request: Request, requirement: Requirement, assigned: Assigned, gated:
         fell_back_to_cpu = not assigned.resource and requirement.candidates[0].wanted is not None
         hide_unassigned_devices(spec, assigned.resource, fell_back_to_cpu=fell_back_to_cpu)
     for key in assigned.tolerations:
-        spec.setdefault("tolerations", []).append({"key": key, "operator": "Exists", "effect": "NoSchedule"})
+        spec.setdefault("tolerations", []).append(device_toleration(key))
     if assigned.node_selector:
         spec["nodeSelector"] = spec.get("nodeSelector", {}) | assigned.node_selector
     for constraint in spec.get("topologySpreadConstraints", ()):
@@ -82,9 +82,15 @@ def _base(request: Request, requirement: Requirement, assigned: Assigned, gated:
             # The planner has kept to these two. With them, kube-scheduler could refuse a pod only because it is pinned.
             constraint.pop("minDomains", None)
             constraint.pop("nodeAffinityPolicy", None)
-    if gated:
-        spec.setdefault("schedulingGates", []).append({"name": names.SCHEDULING_GATE})
+    # A template that was pasted from a Job may have the gate for other controllers' pods.
+    gates = [each for each in spec.pop("schedulingGates", ()) if each.get("name") != names.ASSIGNMENT_GATE]
+    if gates := gates + ([{"name": names.SCHEDULING_GATE}] if gated else []):
+        spec["schedulingGates"] = gates
     return pod
+
+
+def device_toleration(key: str) -> Json:
+    return {"key": key, "operator": "Exists", "effect": "NoSchedule"}
 
 
 def _request_devices(container: Json, resource: str, count: int) -> None:
@@ -101,7 +107,7 @@ def _pod(request: Request, base: Json, slot: Slot, node: str, variables: list[Js
         names.INDEX_LABEL: str(slot.number),
         names.ATTEMPT_LABEL: str(slot.attempt),
     }
-    spec = {**base["spec"], "affinity": _pinned(base["spec"].get("affinity", {}), node)}
+    spec = {**base["spec"], "affinity": pinned(base["spec"].get("affinity", {}), node)}
     for field in ("containers", "initContainers"):
         if field in spec:
             spec[field] = [with_variables(request, container, variables) for container in spec[field]]
@@ -111,7 +117,7 @@ def _pod(request: Request, base: Json, slot: Slot, node: str, variables: list[Js
     return {**base, "metadata": metadata, "spec": spec}
 
 
-def _pinned(affinity: Json, node: str) -> Json:
+def pinned(affinity: Json, node: str) -> Json:
     """Pins a pod to a node by node affinity.
 
     The terms of an affinity are alternatives, so the pin is added to each. Unlike `nodeName`, it still lets

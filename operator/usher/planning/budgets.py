@@ -104,7 +104,7 @@ def _tallies(policy: Policy, requester: Requester, snapshot: Snapshot) -> Iterat
     if policy.per != "User":
         yield bound(past_use.histories if policy.per == "Policy" else neighbours)
         return
-    possible = (requester._replace(user="", kind=kind) for kind in (names.SERVER, names.SESSION))
+    possible = (requester._replace(user="", kind=kind) for kind in names.REQUEST_KINDS)
     unnamed = bound(each for each in possible if each in neighbours)
     if requester.user:
         yield bound(past_use.by_user.get(requester.user, ())) + ([] if policy.counts_no_user_separately else unnamed)

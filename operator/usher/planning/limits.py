@@ -46,7 +46,7 @@ def _unpreemptible_quotas(request: Request, policies: Sequence[Policy], snapshot
                 if policy.counts_together(requester, other)
                 and policy.applies_to(other, snapshot.namespaces.get(other.namespace, {}))
             )
-            used -= _under(key, _credited(snapshot))
+            used -= _under(key, _credited(request, snapshot))
             yield Allowance(f"policy {policy.name}", _words_for(key), key, limit, used, partial(policy_charge, key))
 
 
@@ -64,7 +64,7 @@ def _guaranteed_to_others(request: Request, snapshot: Snapshot) -> Iterator[Allo
             if each.unpreemptible and account != own
         )
         left = _under(key, snapshot.supply.possible) - to_others - beyond_guarantees - _foreign(key, snapshot)
-        used = _under(key, work.of(own).unpreemptible) - _under(key, _credited(snapshot))
+        used = _under(key, work.of(own).unpreemptible) - _under(key, _credited(request, snapshot))
         source, charge = "what is guaranteed to other accounts", partial(policy_charge, key)
         yield Allowance(source, _words_for(key), key, max(left, guaranteed), used, charge, reason="GuaranteedToOthers")
 
@@ -79,10 +79,15 @@ def _foreign(key: str, snapshot: Snapshot) -> int:
     )
 
 
-def _credited(snapshot: Snapshot) -> Devices:
+def _credited(request: Request, snapshot: Snapshot) -> Devices:
     """The unpreemptible devices of the request whose room counts as free."""
     work = snapshot.work.by_uid.get(snapshot.credited or "")
-    return work.devices if work and not work.preemptible else {}
+    devices = dict(work.devices) if work and not work.preemptible else {}
+    # The pods of a group keep their devices when others join them.
+    for occupant in snapshot.occupants_held_by(request.uid) if request.is_as_written and request.is_edit else ():
+        if (holder := occupant.holder) and holder.accelerator in devices:
+            devices[holder.accelerator] = max(devices[holder.accelerator] - holder.devices, 0)
+    return devices
 
 
 def _under(key: str, devices: Devices) -> int:

@@ -165,7 +165,7 @@ def tallies_under(policy: Policy, requester: Requester, snapshot: Snapshot) -> l
         return Tally([quota_usage.requesters[each] for each in others], note)
 
     def without_user(namespaces: Iterable[str]) -> list[Requester]:
-        possible = (Requester(name, "", kind) for name in namespaces for kind in (names.SERVER, names.SESSION))
+        possible = (Requester(name, "", kind) for name in namespaces for kind in names.REQUEST_KINDS)
         return bound(each for each in possible if each in quota_usage.requesters)
 
     if policy.per != "User":

@@ -49,9 +49,9 @@ def report(requester: Requester, snapshot: Snapshot) -> Report:
 
 
 def _policies(requester: Requester, snapshot: Snapshot) -> Iterator[PolicyReport]:
-    """Yields the policies that apply to this user and namespace, for either kind of request."""
+    """Yields the policies that apply to this user and namespace, for any kind of request."""
     found: dict[str, tuple[Policy, Requester]] = {}
-    for kind in (names.SERVER, names.SESSION):
+    for kind in names.REQUEST_KINDS:
         of_kind = requester._replace(kind=kind)
         found |= {policy.name: (policy, of_kind) for policy in snapshot.policies_for(of_kind)}
     for name in sorted(found):

@@ -13,9 +13,9 @@ from usher.scheduling.state import State
 def apply(state: State, event: events.Event, now: float) -> None:
     match event:
         case events.RequestChanged():
-            _put_request(state, event)
+            _put_request(state, event, now)
         case events.RequestRemoved(uid):
-            _remove_request(state, uid)
+            _remove_request(state, uid, now)
         case events.PodChanged(body):
             state.pods.put(body, now)
             state.usage.pod_changed(body["metadata"]["uid"], now)
@@ -39,9 +39,11 @@ def apply(state: State, event: events.Event, now: float) -> None:
             state.changes.note_structure()
 
 
-def _put_request(state: State, event: events.RequestChanged) -> None:
+def _put_request(state: State, event: events.RequestChanged, now: float) -> None:
     request = event.request
-    if (entry := state.entries.get(request.uid)) is None:
+    entry = state.entries.get(request.uid)
+    is_new = entry is None
+    if entry is None:
         entry = state.entries[request.uid] = Entry(request, state.arrivals, event.status, event.stored)
         state.by_name[request.kind, request.namespace, request.name] = entry
         state.arrivals += 1
@@ -51,16 +53,27 @@ def _put_request(state: State, event: events.RequestChanged) -> None:
     elif not entry.gone and all(map(operator.is_, event, _as_last_reported(entry))):
         return
     has_stored_hold = event.stored.preemption is not None and event.stored.preemption != entry.stored.preemption
+    is_news_for_group = request.is_as_written and (
+        is_new or entry.request is not request or entry.stored is not event.stored
+    )
     before = entry.status
     entry.request, entry.status, entry.stored, entry.wants_place, entry.tried, entry.is_paused, _ = event
     entry.being_written = event.being_written
     state.bad_nodes.observe(entry, before)
     if entry.gone and entry.stored.phase not in ("Starting", "Running", "Stopping"):
         entry.gone.clear()
+    if is_news_for_group:
+        _charge_pods(state, state.pods.groups.put_request(entry), now)
     state.reindex(entry)
     if has_stored_hold and (group := state.waiting.class_of.get(entry)):
         # Its victims may be told to stop now.
         state.active.activate(group)
+
+
+def _charge_pods(state: State, uids: list[str], now: float) -> None:
+    state.pods.charge_again(uids)
+    for uid in uids:
+        state.usage.pod_changed(uid, now)
 
 
 def _as_last_reported(entry: Entry) -> events.RequestChanged:
@@ -69,12 +82,14 @@ def _as_last_reported(entry: Entry) -> events.RequestChanged:
     )
 
 
-def _remove_request(state: State, uid: str) -> None:
+def _remove_request(state: State, uid: str, now: float) -> None:
     if entry := state.entries.get(uid):
         request = entry.request
         # With an empty status it holds nothing, and waits for nothing.
-        _put_request(state, events.RequestChanged(request, RequestStatus(), RequestStatus()))
+        _put_request(state, events.RequestChanged(request, RequestStatus(), RequestStatus()), now)
         del state.entries[uid]
         if state.by_name.get(name := (request.kind, request.namespace, request.name)) is entry:
             del state.by_name[name]
+        if request.is_as_written:
+            _charge_pods(state, state.pods.groups.remove_request(entry, exists=name in state.by_name), now)
         state.changes.note_cluster()

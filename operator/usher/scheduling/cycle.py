@@ -8,6 +8,7 @@ it on `state.fork()`.
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from usher.api import names
 from usher.lifecycle.answers import Answer, Reserved
 from usher.lifecycle.clock import Clock
 from usher.model.requests.request import Request
@@ -17,6 +18,7 @@ from usher.scheduling.explanations import answer_with_explanations
 from usher.scheduling.forecast.outlook import forecast_front, show_positions
 from usher.scheduling.placement import place_active_classes
 from usher.scheduling.pod_check import start_checks
+from usher.scheduling.pod_groups import GroupKey
 from usher.scheduling.queue.classes import EquivalenceClass
 from usher.scheduling.queue.positions import new_position
 from usher.scheduling.review import review
@@ -37,6 +39,8 @@ class Cycle(NamedTuple):
     dry_runs: Sequence[DryRun]
     home_claims: Sequence[Request]
     to_explain: Sequence[EquivalenceClass]
+    # The pod groups whose WorkloadAssignments may have to be created, changed or deleted.
+    changed_groups: Sequence[GroupKey]
     errors: Sequence[CycleError]
     # When the next cycle is due if no event comes.
     wake_at: float
@@ -53,7 +57,9 @@ def schedule(state: State, now: float, may_continue: Callable[[], bool] = lambda
 
 
 def _run_steps(state: State, now: float, may_continue: Callable[[], bool]) -> None:
-    # 1. Order: follow a change to the accounts, to their past use, or to a policy that caps priorities.
+    # 1. Changes: follow those to pod groups, to the accounts and their past use, and to a policy that caps priorities.
+    if state.pods.groups.changed:
+        _follow_pod_groups(state)
     if state.accounts_updated_at != state.changes.structure:
         update_accounts(state)
     account_for_usage(state, now)
@@ -74,6 +80,15 @@ def _run_steps(state: State, now: float, may_continue: Callable[[], bool]) -> No
     if state.to_rank:
         show_new_ranks(state, now)
     _show_positions(state, now)
+
+
+def _follow_pod_groups(state: State) -> None:
+    """This comes first, so that the place of a pod that has gone is held before any other request can take it."""
+    keys, state.pods.groups.changed = state.pods.groups.changed, {}
+    state.changed_groups += keys
+    for entry in filter(None, (state.by_name.get((names.WORKLOAD, *key)) for key in keys)):
+        entry.assumed_from = state.pods.affected_requests[entry.request.uid] = None
+        state.reindex(entry)
 
 
 def _reorder(state: State) -> None:
@@ -98,8 +113,9 @@ def _show_positions(state: State, now: float) -> None:
 def _collect(state: State, now: float) -> Cycle:
     answers, state.answers = state.answers, {}
     to_explain, state.to_explain = state.to_explain, []
+    groups, state.changed_groups = state.changed_groups, []
     affected, errors = list(state.pods.affected_requests), list(state.errors)
     state.pods.affected_requests.clear()
     state.errors.clear()
     dry_runs, home_claims = state.dry_runs.take_wanted(), state.home_claims.take_wanted()
-    return Cycle(now, answers, affected, dry_runs, home_claims, to_explain, errors, state.wake_at)
+    return Cycle(now, answers, affected, dry_runs, home_claims, to_explain, groups, errors, state.wake_at)

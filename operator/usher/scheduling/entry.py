@@ -10,6 +10,7 @@ from usher.model.pods.occupant import Occupant
 from usher.model.pods.pod import Pod, Slot
 from usher.model.requests.queue_key import OrderKey, QueueKey
 from usher.model.requests.request import Request
+from usher.model.workloads.joining import for_joining_pods
 
 
 @dataclass(slots=True, eq=False)
@@ -77,7 +78,7 @@ class Entry:
         status = self.status
         running = status.requirements if status.phase != "Pending" else ()
         nodes = [node for each in (*running, *status.held) if each.assigned for node in each.assigned.nodes if node]
-        return replace(
+        request = replace(
             self.request,
             queue_key=self.key_for_reservations,
             avoided_nodes=failed_nodes(status),
@@ -87,3 +88,4 @@ class Entry:
             is_patient=self.is_patient,
             passes_reservations=bool(status.preemption and status.held),
         )
+        return for_joining_pods(request, status) if request.is_as_written and request.is_edit else request

@@ -181,6 +181,7 @@ OBJECT_HANDLERS: dict[str, Callable[[State, ObjectChanged], None]] = {
     names.POLICY: _policy,
     "Namespace": _namespace,
     "Node": _node,
+    "Job": lambda state, event: state.pods.groups.put_job(event.namespace, event.name, event.body),
     "ResourceQuota": _resource_quota,
     "LimitRange": _limit_range,
     "RuntimeClass": lambda state, event: _admission_changed(state, None),

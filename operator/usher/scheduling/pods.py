@@ -1,9 +1,10 @@
 """Every pod in the cluster. Keeps the snapshot's occupants equal to them, and notes which requests they affect."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from usher.api import names
 from usher.api.names import Json
 from usher.manifests.placeholders import PLACEHOLDER_LABEL
 from usher.model.pods.occupant import Occupant
@@ -14,6 +15,7 @@ from usher.model.requests.request import Request
 from usher.model.snapshot import Snapshot
 from usher.scheduling.changes import Changes
 from usher.scheduling.entry import Entry
+from usher.scheduling.pod_groups import PodGroups
 
 # The reply to a write can arrive after the watch has reported the pod's deletion. It must not bring the pod back.
 _REMEMBERED_DELETIONS = 4096
@@ -27,6 +29,7 @@ class Pods:
         self.placeholders: dict[str, Pod] = {}
         # The uids of the requests whose pods have changed in a way that can change their status.
         self.affected_requests: dict[str, None] = {}
+        self.groups = PodGroups(snapshot, self.by_uid, entries)
         self._snapshot, self._changes, self._entries, self._own_namespace = snapshot, changes, entries, own_namespace
         self._by_owner: dict[tuple[str, str], dict[Slot, Pod]] = {}
         self._deleted: OrderedDict[str, None] = OrderedDict()
@@ -41,12 +44,15 @@ class Pods:
         earlier = self.by_uid.get(uid)
         if uid in self._deleted or (earlier and earlier.version >= int(metadata["resourceVersion"])):
             return
-        pod = read_pod(body, earlier, now)
+        is_in_group = self.groups.put_pod(body)
+        pod = read_pod(body, earlier, now, is_in_group=is_in_group)
         if pod.namespace == self._own_namespace and PLACEHOLDER_LABEL in pod.footprint.labels:
             self.by_uid[uid] = self.placeholders[uid] = pod
             return
         # A pod's holder is settled when it is first seen, so that no later edit of the pod can change it.
-        if pod.holder and not (earlier and earlier.holder):
+        if is_in_group:
+            pod = self.groups.charged(pod, earlier)
+        elif pod.holder and not (earlier and earlier.holder):
             pod = self._checked(pod)
         if pod.holder and pod.deleted_at is not None:
             self._snapshot.terminating[uid] = pod.deleted_at + (metadata.get("deletionGracePeriodSeconds") or 0)
@@ -56,7 +62,13 @@ class Pods:
         """Checks every pod again, because after a restart a pod may be listed before its request or its node."""
         self._by_owner.clear()
         for pod in [each for each in self.by_uid.values() if each.holder and each.uid not in self.placeholders]:
-            self._store(self._checked(pod), pod)
+            is_in_group = self.groups.is_in_group(pod.uid)
+            self._store(self.groups.charged(pod, pod) if is_in_group else self._checked(pod), pod)
+
+    def charge_again(self, uids: Iterable[str]) -> None:
+        """Follows a change to the WorkloadAssignment that lists these pods."""
+        for pod in filter(None, map(self.by_uid.get, uids)):
+            self._store(self.groups.charged(pod, pod), pod)
 
     def remove(self, uid: str, body: Json | None, now: float) -> None:
         self._deleted[uid] = None
@@ -69,7 +81,9 @@ class Pods:
         self._snapshot.terminating.pop(uid, None)
         if self._snapshot.remove_occupant(uid) or (pod.ended and pod.namespace in self._snapshot.resource_quotas):
             self._note_freed(pod)
-        if pod.holder:
+        if self.groups.is_in_group(uid):
+            self.groups.remove_pod(pod.namespace, uid)
+        elif pod.holder and pod.holder.requester.kind != names.WORKLOAD:
             last = replace(read_pod(body, pod, now), holder=pod.holder, slot=pod.slot) if body else pod
             self._remove_from_owner(last)
 
@@ -80,6 +94,9 @@ class Pods:
                 self._update_occupant(pod)
                 if entry := self._owner(pod):
                     self.affected_requests[entry.request.uid] = None
+            elif (entry := self._entries.get(occupant.holder.uid if occupant.holder else "")) and entry.status.group:
+                # A pod must not be released onto a node that is lost, and its place there is of no use any more.
+                self.affected_requests[entry.request.uid] = None
 
     def _checked(self, pod: Pod) -> Pod:
         entry = self._entries.get(pod.holder.uid) if pod.holder else None
@@ -94,7 +111,10 @@ class Pods:
         self._count_ended(earlier, -1)
         self._count_ended(pod, 1)
         self._update_occupant(pod)
-        if pod.holder and pod.slot:
+        if self.groups.is_in_group(pod.uid):
+            if earlier is None or _progress(earlier) != _progress(pod):
+                self.groups.note_change(pod.namespace, pod.uid)
+        elif pod.holder and pod.slot:
             self._by_owner.setdefault((pod.namespace, pod.holder.uid), {})[pod.slot] = pod
             if entry := self._owner(pod):
                 self._confirm(entry, AssumedPodKey(pod.holder.uid, *pod.slot), pod)

@@ -22,6 +22,7 @@ from usher.scheduling.entry import Entry
 from usher.scheduling.errors import CycleError
 from usher.scheduling.holds.assumed import update_assumed_pods
 from usher.scheduling.holds.reservations import Reservations
+from usher.scheduling.pod_groups import GroupKey
 from usher.scheduling.pods import Pods
 from usher.scheduling.pools.placeholders import Placeholders
 from usher.scheduling.pools.timeouts import PoolTimeouts
@@ -37,6 +38,10 @@ from usher.scheduling.work_tracking import track_work
 
 # The steps that read every waiting request run at most this often.
 _REVIEW_SECONDS = 1.0
+
+
+def _is_real(occupant: Occupant) -> bool:
+    return not isinstance(occupant.key, AssumedPodKey)
 
 
 @dataclass
@@ -73,6 +78,7 @@ class State:
         self.errors: list[CycleError] = []
         self.to_explain: list[EquivalenceClass] = []
         self.overdue_pools: list[str] = []
+        self.changed_groups: list[GroupKey] = []
 
         self.fair_order = FairOrder(self.snapshot)
         self.waiting = WaitingRequests(self.fair_order)
@@ -114,7 +120,8 @@ class State:
     def wake_at(self) -> float:
         """When a cycle next has something to do, unless an event comes first. It is infinite if none ever has."""
         has_results = self.pods.affected_requests or self.errors or self.dry_runs.wanted or self.home_claims.wanted
-        if has_results or self.to_check or self.to_answer or self.to_position or self.to_rank or self.is_order_stale:
+        has_work = self.to_check or self.to_answer or self.to_position or self.to_rank or self.pods.groups.changed
+        if has_results or has_work or self.is_order_stale:
             return -math.inf
         # Past use matters in a replay only when something happens, unless a budget eases with time.
         usage_at = self.usage.wake_at if not self.is_replay or self.snapshot.past_use.known_balances else math.inf
@@ -199,8 +206,12 @@ class State:
         return request.uid if entry.status.phase != "Pending" or entry.status.hold else None
 
     def snapshot_for(self, entry: Entry) -> AbstractContextManager[Snapshot]:
-        """The cluster as this request is planned in it. The pods of its ended attempts still take their room."""
-        return self.snapshot.without(self.credited_to(entry), stays=self.is_left_over)
+        """The cluster as this request is planned in it. The pods of its ended attempts still take their room.
+
+        So do all released pods of a pod group, because the others can only join them.
+        """
+        stays = _is_real if entry.request.is_as_written else self.is_left_over
+        return self.snapshot.without(self.credited_to(entry), stays=stays)
 
     def is_left_over(self, occupant: Occupant) -> bool:
         """Whether this is a real or assumed pod of an attempt that is over, such as one that hangs or came late."""

@@ -41,8 +41,8 @@ class Timing:
     watches: WatchTiming = field(default_factory=WatchTiming)
     # How long the event loop may be blocked before the probes fail.
     stuck_after: float = 30.0
-    # How often to look for the CRD and the rights of arrays, while the cluster lacks them.
-    arrays_check_every: float = 5.0
+    # How often to look for the CRD and the rights of a later feature, while the cluster lacks them.
+    features_check_every: float = 5.0
 
 
 class Controller(Store, Protocol):
@@ -134,7 +134,7 @@ class Process:
                     logger.warning("lost the Lease", extra={"fields": {"error": str(error)}})
                 except WatchDied as error:
                     logger.warning("stopped leading", extra={"fields": {"error": str(error)}})
-                    await self._check_for_arrays()
+                    await self._check_for_features()
                 except Exception:
                     logger.exception("stopped leading after an error")
                 await self._lease.release()
@@ -145,20 +145,25 @@ class Process:
         finally:
             await self._lease.release()
 
-    async def _check_for_arrays(self) -> None:
-        """The CRD of arrays may be installed after the operator has started, or removed by a rollback."""
-        if kinds.ARRAYS in self._watched:
-            with suppress(KubeError):
-                lack = await preflight.lack_for_arrays(self._api.but(tries=1, timeout=5.0))
-                others = [kind for kind in self._forbidden if kind != kinds.ARRAYS]
-                self._forbidden = [*others, kinds.ARRAYS] if lack else others
+    @property
+    def _lacking_features(self) -> set[str]:
+        return {feature for feature, needed in kinds.LATER_FEATURES.items() if needed[0] in self._forbidden}
 
-    async def _end_term_for_arrays(self) -> None:
-        """Ends the term once arrays can be watched, because the watches of a term start together."""
-        while kinds.ARRAYS in self._forbidden:
-            await asyncio.sleep(self._timing.arrays_check_every)
-            await self._check_for_arrays()
-        logger.info("arrays can be run now, so the watches start again")
+    async def _check_for_features(self) -> None:
+        """The CRD of a later feature may be installed after the operator has started, or removed by a rollback."""
+        with suppress(KubeError):
+            lacking = await preflight.lacking_features(self._api.but(tries=1, timeout=5.0), self._watched)
+            for feature, needed in kinds.LATER_FEATURES.items():
+                others = [kind for kind in self._forbidden if kind not in needed]
+                self._forbidden = [*others, *needed] if feature in lacking else others
+
+    async def _end_term_for_features(self) -> None:
+        """Ends the term once more kinds can be watched, because the watches of a term start together."""
+        lacking = self._lacking_features
+        while not (gained := lacking - self._lacking_features):
+            await asyncio.sleep(self._timing.features_check_every)
+            await self._check_for_features()
+        logger.info(f"{' and '.join(sorted(gained))} can be run now, so the watches start again")
 
     async def _run_term(self) -> None:
         """Runs one term. Whether it ends by an error or is cancelled, none of its work is left running."""
@@ -199,8 +204,8 @@ class Process:
         self._health.readiness_check = lambda: "listing the cluster"
         self._metrics.set_leader(True)
         tasks = [asyncio.create_task(job) for job in (self._lease.keep_renewing(), watches.run(), run_operator())]
-        if kinds.ARRAYS in self._forbidden:
-            tasks.append(asyncio.create_task(self._end_term_for_arrays()))
+        if self._lacking_features:
+            tasks.append(asyncio.create_task(self._end_term_for_features()))
         try:
             await first_to_end(tasks)
         finally:

@@ -47,17 +47,18 @@ async def check(api: Api, namespace: str, watched: Sequence[Kind]) -> list[Kind]
 
     async def check_all() -> list[Kind]:
         await _check_cluster(api)
-        needed = [kind for kind in watched if kind not in (*kinds.OPTIONAL, *kinds.DRA, kinds.ARRAYS)]
+        later = [kind for each in kinds.LATER_FEATURES.values() for kind in each]
+        needed = [kind for kind in watched if kind not in (*kinds.OPTIONAL, *kinds.DRA, *later)]
         await _check_kinds(api, needed)
         await _check_permissions(api, namespace, needed)
         await _check_namespace(api, namespace)
         forbidden = await _forbidden(api, [kind for kind in watched if kind in kinds.OPTIONAL])
         if kinds.RESOURCE_SLICES in watched and not await _can_use_dra(api):
             forbidden += kinds.DRA
-        if kinds.ARRAYS in watched and (lack := await lack_for_arrays(api)):
-            advice = "Upgrade the Helm chart, or apply its CRDs and its role. Arrays start working a moment later."
-            logger.warning("cannot run arrays", extra={"fields": {"error": lack, "advice": advice}})
-            forbidden.append(kinds.ARRAYS)
+        for feature, lack in (await lacking_features(api, watched)).items():
+            advice = f"Upgrade the Helm chart, or apply its CRDs and its role. The {feature} work a moment later."
+            logger.warning(f"cannot run {feature}", extra={"fields": {"error": lack, "advice": advice}})
+            forbidden += kinds.LATER_FEATURES[feature]
         return forbidden
 
     try:
@@ -92,11 +93,17 @@ async def _check_cluster(api: Api) -> None:
         raise Unreachable(f"{api.login.server} does not answer as a Kubernetes API server does")
 
 
-async def lack_for_arrays(api: Api) -> str | None:
-    """Says what arrays need and this cluster lacks. One that was set up for an earlier release has neither part."""
-    if kinds.ARRAYS.plural not in await _served(api):
-        return f"the cluster has no CRD for {kinds.ARRAYS.name}"
-    for permission in (_Permission("list", kinds.ARRAYS), _Permission("watch", kinds.ARRAYS)):
+async def lacking_features(api: Api, watched: Sequence[Kind]) -> dict[str, str]:
+    """Says, for each of the later features that cannot run, what it needs and this cluster lacks."""
+    wanted = {feature: needed for feature, needed in kinds.LATER_FEATURES.items() if needed[0] in watched}
+    served = await _served(api) if wanted else set()
+    return {feature: lack for feature, needed in wanted.items() if (lack := await _lack(api, needed, served))}
+
+
+async def _lack(api: Api, needed: Sequence[Kind], served: set[str]) -> str | None:
+    if needed[0].plural not in served:
+        return f"the cluster has no CRD for {needed[0].name}"
+    for permission in (_Permission(verb, kind) for kind in needed for verb in ("list", "watch")):
         if not await _allowed(api, permission):
             return f"this account may not {permission.verb} {permission.target}"
     return None
@@ -140,7 +147,7 @@ async def _check_permissions(api: Api, namespace: str, watched: Sequence[Kind]) 
     needed = [
         *(_Permission(verb, kind) for kind in watched for verb in ("list", "watch")),
         *(_Permission(verb, kinds.PODS) for verb in ("create", "patch", "delete")),
-        *(_Permission("patch", kind, "status") for kind in kinds.REQUEST_KINDS.values()),
+        *(_Permission("patch", kind, "status") for kind in (kinds.SERVERS, kinds.SESSIONS)),
         *(_Permission(verb, kinds.LEASES, "", namespace, names.LEASE_NAME) for verb in ("get", "update")),
         _Permission("create", kinds.LEASES, "", namespace),
     ]

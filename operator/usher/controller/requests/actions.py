@@ -2,6 +2,7 @@
 
 from usher.controller.pools.placeholder_writer import PlaceholderWriter
 from usher.controller.record import Record
+from usher.controller.requests.group_pod_writer import GroupPodWriter
 from usher.controller.requests.pod_writer import PodWriter
 from usher.controller.requests.services import Services, pods_wait_for_service
 from usher.controller.requests.status_owner import StatusOwner
@@ -12,9 +13,14 @@ from usher.model.requests.request import Request
 
 class Actions:
     def __init__(
-        self, statuses: StatusOwner, pods: PodWriter, services: Services, placeholders: PlaceholderWriter
+        self,
+        statuses: StatusOwner,
+        pods: PodWriter,
+        group_pods: GroupPodWriter,
+        services: Services,
+        placeholders: PlaceholderWriter,
     ) -> None:
-        self.services = services
+        self.services, self._group_pods = services, group_pods
         self._statuses, self._pods, self._placeholders = statuses, pods, placeholders
 
     async def carry_out(self, record: Record, step: Step) -> None:
@@ -25,7 +31,10 @@ class Actions:
                 # An idle server can become busy at any moment, so its deletion is not repeated without a new step.
                 stopping = step.status.stopping
                 is_idle, most = (stopping.reason == "Idle", stopping.max_grace_seconds) if stopping else (False, None)
-                await self._pods.delete(step.delete, once=is_idle, max_grace_seconds=most)
+                if planned.is_as_written:
+                    await self._group_pods.evict(step.delete, max_grace_seconds=most)
+                else:
+                    await self._pods.delete(step.delete, once=is_idle, max_grace_seconds=most)
         except KubeError:
             # An old pod that cannot be deleted does not hold up the new attempt.
             await self._start(record, planned, step)
@@ -41,5 +50,10 @@ class Actions:
             if record.request is planned:
                 with self._statuses.creating_pods(record):
                     await self._pods.create(record, step.create)
+        elif step.release and planned.is_as_written:
+            await self._placeholders.remove_unbound_placeholders(planned.uid)
+            if record.request is planned and record.status is step.status:
+                with self._statuses.creating_pods(record):
+                    await self._group_pods.release(record, step.release)
         elif step.release:
             await self._pods.release(record, step.release)

@@ -62,7 +62,7 @@ class PodWriter:
         assigns_ids = request.namespace in self._scheduler.state.snapshot.namespaces_that_assign_ids
         pods = build_pods(request, record.stored, slots, assigns_ids)
         with suppress(NoLongerWanted):
-            await _for_each(zip(slots, pods, strict=True), create_one)
+            await for_each(zip(slots, pods, strict=True), create_one)
 
     async def release(self, record: Record, pods: Iterable[Pod]) -> None:
         """Removes the scheduling gate. Raises Refused, also if errors keep only some pods released for too long."""
@@ -82,7 +82,7 @@ class PodWriter:
                     ) from error
 
         try:
-            await _for_each(pods, release_one)
+            await for_each(pods, release_one)
         except KubeError as error:
             attempt, now = record.stored.attempt, time.monotonic()
             if record.release_failing is None or record.release_failing[0] != attempt:
@@ -107,10 +107,10 @@ class PodWriter:
             elif reply.get("kind") == "Pod":
                 self._scheduler.apply(PodChanged(reply))
 
-        await _for_each(pods, delete_one)
+        await for_each(pods, delete_one)
 
 
-async def _for_each(items: Iterable[_Item], act: Callable[[_Item], Awaitable[None]]) -> None:
+async def for_each(items: Iterable[_Item], act: Callable[[_Item], Awaitable[None]]) -> None:
     """Acts on a few at a time. After an error it begins no more, but lets those under way finish and be recorded."""
     remaining, errors = iter(items), list[Exception]()
 

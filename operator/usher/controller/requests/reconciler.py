@@ -178,7 +178,8 @@ class Reconciler:
         self._work_queue.later(record, partial(self._reconcile, record))
 
     async def _reconcile(self, record: Record, routine: bool) -> None:
-        if (pods := len(self._state.pods.of(record.request))) > _LARGE:
+        group = record.status.group
+        if (pods := group.size if group else len(self._state.pods.of(record.request))) > _LARGE:
             await asyncio.sleep(pods * _SECONDS_PER_POD)
         if record.is_live and time.time() < record.paused_until:
             self._set_timer(record, record.paused_until)
@@ -329,13 +330,14 @@ def _note_reading(record: Record, reads: Reads, is_reading: bool) -> None:
 
 
 def _has_remedies(record: Record) -> bool:
+    """The failure of another controller's pods gets none, because Usher does not know its cause."""
     is_current = record.stored.phase == "Failed" and record.stored.observed_generation == record.request.generation
-    return is_current or record.oversized > 0
+    return is_current or record.oversized > 0 or record.request.is_as_written
 
 
 def _unread_failure(record: Record) -> FailedAttempt | None:
     """Returns a failure that the stored status does not have yet, unless its output has been read."""
-    failure = latest_failure(record.status)
+    failure = None if record.request.is_as_written else latest_failure(record.status)
     return failure if failure and failure not in (record.output_read_for, latest_failure(record.stored)) else None
 
 

@@ -55,6 +55,8 @@ class Services:
         return record, backoff.pause_after(earlier, _FIRST_PAUSE, _LONGEST_PAUSE)
 
     def is_missing(self, record: Record) -> bool:
+        if record.request.is_as_written:
+            return False
         stored = record.stored
         is_under_way = record.status.phase in ("Starting", "Running") and record.status.attempt == stored.attempt
         if not is_under_way or record.service_attempt == stored.attempt:

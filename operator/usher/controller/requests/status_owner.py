@@ -100,6 +100,9 @@ class StatusOwner:
         """Moves a status on without writing it. Returns None for a request that is deleted, or is being deleted."""
         step = None
         if record.is_live:
+            if record.request.is_as_written and record.request.uid not in self._scheduler.state.entries:
+                # The scheduler finds a group's Job through its WorkloadAssignment.
+                self.tell_scheduler(record)
             step = advance(record.request, record.status, self.observed(record), now, answers)
             is_same_start = (step.status.phase, step.status.attempt) == ("Starting", record.status.attempt)
             record.status, record.tried = step.status, step.wants_place and not step.provisional
@@ -206,12 +209,12 @@ class StatusOwner:
 
     def observed(self, record: Record) -> Observed:
         state = self._scheduler.state
-        entry = state.entries.get(record.request.uid)
+        entry, request = state.entries.get(record.request.uid), record.request
         pods, gone = state.pods.of(record.request), entry.gone if entry else {}
         seen = record.refusal, record.delay, record.reading, record.read_at, record.events, record.oversized
         array = record.request.array
         is_released = record.is_released or not (array and array.array_uid)
-        return Observed(
+        observed = Observed(
             pods,
             gone,
             state.snapshot.node,
@@ -222,6 +225,9 @@ class StatusOwner:
             is_released=is_released,
             is_creating_pods=record.is_creating_pods,
         )
+        if request.is_as_written:
+            return observed._replace(group=state.pods.groups.view((request.namespace, request.name), request))
+        return observed
 
     async def _write_once(self, record: Record, status: RequestStatus) -> bool:
         """Returns whether the API server has this status now."""

@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from usher.api import names
-from usher.api.fields import to_timestamp
+from usher.api.fields import one_line, to_timestamp
 from usher.api.names import Json
 from usher.api.status import RequestStatus, RequirementStatus
 from usher.controller.telemetry.evictions import new_eviction
@@ -16,12 +16,17 @@ from usher.controller.work_queue import WorkQueue
 from usher.kube import kinds
 from usher.kube.client import Api
 from usher.kube.errors import KubeError
+from usher.model.pods.owner import Owner
 from usher.model.requests.naming import dns_label
 from usher.model.requests.request import Request
 
 logger = logging.getLogger(__name__)
 
-_LOG_EVENTS = {names.SERVER: "assign_server_event", names.SESSION: "assign_session_event"}
+_LOG_EVENTS = {
+    names.SERVER: "assign_server_event",
+    names.SESSION: "assign_session_event",
+    names.WORKLOAD: "assign_workload_event",
+}
 # When this much routine work is waiting, new Events are dropped, so that memory stays bounded.
 _LONGEST_BACKLOG = 50_000
 
@@ -49,7 +54,10 @@ class Announcements:
             logger.info("preempting", extra={"fields": _sharing_fields(request, after) | fields})
             self._post(request, "Normal", "Preempting", after.message or "")
         if after.update and after.update.outcome not in (None, "Assigned", before.update and before.update.outcome):
-            self._post(request, "Warning", "EditWaiting", f"the edit has not taken effect: {after.update.message}")
+            if after.group:
+                self._post(request, "Warning", "PodsWaiting", after.message or "")
+            else:
+                self._post(request, "Warning", "EditWaiting", f"the edit has not taken effect: {after.update.message}")
         if after.activity and after.activity.warned and not (before.activity and before.activity.warned):
             when = to_timestamp(int(after.activity.stops_at or 0))
             self._post(
@@ -85,9 +93,10 @@ class Announcements:
         self._post(request, "Warning", "Preempted", f"attempt {before.attempt}: {eviction.message}")
 
     def _runs(self, request: Request, before: RequestStatus, after: RequestStatus) -> None:
-        last = before.history[-1].attempt if before.history else 0
+        # A pod group can have several entries for one attempt, each about one of its pods.
+        announced = {(run.attempt, run.pod if after.group else None) for run in before.history}
         for run in after.history:
-            if run.attempt > last:
+            if (run.attempt, run.pod if after.group else None) not in announced:
                 if not run.preempted_for:
                     fields = {"attempt": run.attempt, "cause": run.cause, "node": run.node}
                     logger.info("a run ended badly", extra={"fields": request.log_fields | fields})
@@ -126,9 +135,15 @@ class Announcements:
         """As with the kubelet's Events, the node's name stands for its uid, and the Event is in `default`."""
         self._post_about({"apiVersion": "v1", "kind": "Node", "name": name, "uid": name}, severity, reason, message)
 
+    def about_owner(self, namespace: str, owner: Owner, severity: str, reason: str, message: str) -> None:
+        self._post_about(owner.to_json() | {"namespace": namespace}, severity, reason, one_line(message))
+
     def _post(self, request: Request, severity: str, reason: str, message: str) -> None:
         subject = {"apiVersion": names.API_VERSION, "kind": request.kind, "name": request.name, "uid": request.uid}
         self._post_about(subject | {"namespace": request.namespace}, severity, reason, message)
+        # People who made a Job look at that Job, and may not know that a WorkloadAssignment exists.
+        for owner in request.owners[:1]:
+            self.about_owner(request.namespace, owner, severity, reason, f"{request.kind} {request.name}: {message}")
 
     def _post_about(self, subject: Json, severity: str, reason: str, message: str) -> None:
         if self._work_queue.routine_backlog < _LONGEST_BACKLOG:
@@ -159,7 +174,9 @@ class Announcements:
 
 def _is_new_refusal(before: RequestStatus, after: RequestStatus) -> bool:
     # A dry run's outcome was never announced.
-    return after.outcome != "Assigned" and (after.outcome != before.outcome or before.phase == "Evaluated")
+    is_news = after.outcome != before.outcome or before.phase == "Evaluated"
+    is_other_problem = after.group is not None and after.outcome == "OtherFailure" and after.message != before.message
+    return after.outcome != "Assigned" and (is_news or is_other_problem)
 
 
 def _sharing_fields(request: Request, status: RequestStatus) -> Json:

@@ -14,7 +14,6 @@ from usher.controller.telemetry.account_gauges import AccountGauges, account_gau
 from usher.model.snapshot import Snapshot
 from usher.planning.inventory import DeviceCounts
 
-_KINDS = (names.SERVER, names.SESSION)
 _WAIT_BUCKETS = (0.1, 0.5, 1, 2, 5, 15, 60, 300, 900, 3600, 14400, 86400)
 
 
@@ -66,7 +65,7 @@ class Metrics:
         self._models: set[str] = set()
         # A counter that is first seen at 1 shows no increase.
         self.count_expected_starts(Tally())
-        for kind in _KINDS:
+        for kind in names.REQUEST_KINDS:
             self.fallbacks.labels(kind)
             self.time_to_place.labels(kind)
             for outcome in get_args(Outcome):
@@ -117,7 +116,7 @@ class Metrics:
             for record in records
             if not record.request.spec.dry_run
         )
-        for kind in _KINDS:
+        for kind in names.REQUEST_KINDS:
             for phase in get_args(Phase):
                 self._requests.labels(kind, phase).set(sum(n for key, n in states.items() if key[:2] == (kind, phase)))
             for outcome in get_args(Outcome):

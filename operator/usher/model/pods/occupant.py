@@ -43,5 +43,7 @@ class Occupant(NamedTuple):
     charged: bool = True
     # Spread constraints do not count a pod that is being deleted.
     is_terminating: bool = False
+    # It is an assumed pod in the place of a gated one, which a ResourceQuota counts already.
+    stands_for_pod: bool = False
     # It is a resource claim that no pod of Usher's accounts for. Rules about other pods do not see it.
     is_claim: bool = False

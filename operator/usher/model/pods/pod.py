@@ -102,7 +102,7 @@ class Pod:
     pinned: str | None = None
     deleted_at: float | None = None
     is_daemon: bool = False
-    # These three fields are set only for Usher's own pods.
+    # These three fields are set only for Usher's own pods, and for those of pod groups.
     holder: Holder | None = None
     slot: Slot | None = None
     state: PodState = PodState()
@@ -121,7 +121,8 @@ class Pod:
         )
 
 
-def read_pod(body: Json, earlier: Pod | None = None, now: float = 0.0) -> Pod:
+def read_pod(body: Json, earlier: Pod | None = None, now: float = 0.0, *, is_in_group: bool = False) -> Pod:
+    """A pod of a pod group has a state, as Usher's own have. Its holder cannot be read from it, and is left out."""
     metadata, spec, status = body["metadata"], body["spec"], body.get("status") or {}
     namespace, phase = metadata["namespace"], status.get("phase") or "Pending"
     owner: Json = next((each for each in metadata.get("ownerReferences") or () if each.get("controller")), {})
@@ -129,7 +130,7 @@ def read_pod(body: Json, earlier: Pod | None = None, now: float = 0.0) -> Pod:
     footprint = read_footprint(body, namespace)
     if earlier and earlier.footprint == footprint:
         footprint = earlier.footprint
-    holder, slot = _own(metadata, owner, earlier)
+    holder, slot = (None, None) if is_in_group else _own(metadata, owner, earlier)
     node = spec.get("nodeName") or None
     return Pod(
         metadata["uid"],
@@ -144,7 +145,7 @@ def read_pod(body: Json, earlier: Pod | None = None, now: float = 0.0) -> Pod:
         owner.get("kind") in ("DaemonSet", "Node"),
         holder,
         slot,
-        _state(body, deleted_at, earlier.state if earlier else _NO_STATE, now) if holder else _NO_STATE,
+        _state(body, deleted_at, earlier.state if earlier else _NO_STATE, now) if holder or is_in_group else _NO_STATE,
     )
 
 
@@ -244,7 +245,7 @@ def _state(body: Json, deleted_at: float | None, earlier: PodState, now: float) 
         status.get("reason") or "",
         status.get("message") or "",
         disruption,
-        gated=any(gate["name"] == names.SCHEDULING_GATE for gate in spec.get("schedulingGates") or ()),
+        gated=any(gate["name"] in names.GATES for gate in spec.get("schedulingGates") or ()),
         ready=(conditions.get("Ready") or {}).get("status") == "True",
         started=started,
         ran=earlier.ran or any(map(_has_run, containers)),

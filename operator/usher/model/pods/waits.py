@@ -43,7 +43,7 @@ def read_wait(pod: Json, conditions: Mapping[str, Json], since: float) -> Wait |
     """Returns None for a pod that only Usher's own scheduling gate holds back."""
     spec, status = pod["spec"], pod.get("status") or {}
     if gates := [gate["name"] for gate in spec.get("schedulingGates") or ()]:
-        others = ", ".join(name for name in gates if name != names.SCHEDULING_GATE)
+        others = ", ".join(name for name in gates if name not in names.GATES)
         return Wait(Stage.GATED, f"the scheduling gate {others} to be removed", since) if others else None
     if not spec.get("nodeName"):
         if "resourceClaims" in spec and (missing := claims_to_be_created(pod)):

@@ -1,7 +1,7 @@
 """Tracks how much each requester and each namespace uses, updated one occupant at a time."""
 
-from usher.model.pods.footprint import QuotaScope
-from usher.model.pods.occupant import Occupant, Requester
+from usher.model.pods.footprint import Footprint, QuotaScope
+from usher.model.pods.occupant import Holder, Occupant, Requester
 from usher.model.pods.resources import add, add_count
 from usher.model.policies.policy import DEFAULT_CHARGES
 
@@ -49,6 +49,12 @@ class QuotaUsage:
             del self.ended_pods[namespace]
 
     def charge(self, occupant: Occupant, sign: int) -> None:
+        if not occupant.stands_for_pod:
+            self._charge_namespace(occupant, sign)
+        if occupant.holder:
+            self._charge_requester(occupant.holder, occupant.footprint, sign)
+
+    def _charge_namespace(self, occupant: Occupant, sign: int) -> None:
         footprint = occupant.footprint
         scopes = self.scopes.setdefault(occupant.namespace, {})
         scoped = scopes.get(footprint.scope) or scopes.setdefault(footprint.scope, ScopeUsage())
@@ -63,8 +69,7 @@ class QuotaUsage:
             if not scopes:
                 del self.scopes[occupant.namespace]
 
-        if (holder := occupant.holder) is None:
-            return
+    def _charge_requester(self, holder: Holder, footprint: Footprint, sign: int) -> None:
         if holder.orphaned:
             add_count(self.orphans, holder.uid, sign)
         requester = holder.requester
@@ -80,7 +85,7 @@ class QuotaUsage:
             add_count(usage.devices, holder.accelerator, holder.devices * sign)
         if holder.own_claims:
             add_count(usage.own_claim_devices, holder.accelerator, holder.own_claims * sign)
-        if claimed:
+        if claimed := footprint.claimed:
             add(usage.own_claim_amounts, claimed.own, sign)
         add_count(usage.requests, (holder.uid, holder.name), sign)
         if not usage.requests:

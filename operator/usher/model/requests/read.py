@@ -17,6 +17,7 @@ from usher.api.status import Requested, RequirementStatus
 from usher.api.workloads import WorkloadSpec
 from usher.model.cluster.catalog import Catalog
 from usher.model.pods.occupant import Requester
+from usher.model.pods.owner import owners_of
 from usher.model.policies.settings import NO_SETTINGS, PolicySettings
 from usher.model.requests.array_member import read_array_member
 from usher.model.requests.as_written import requirement_as_written
@@ -71,6 +72,7 @@ def to_request(body: Json, catalog: Catalog, settings_for: SettingsFor | None = 
         settings=settings,
         passed_labels=labels,
         array=read_array_member(metadata) if body["kind"] == names.SESSION else None,
+        owners=owners_of(metadata) if body["kind"] == names.WORKLOAD else (),
         deleting="deletionTimestamp" in metadata,
         stands_for=stands_for,
         wants_report=body["kind"] == names.SERVER and names.REPORT_ANNOTATION in (metadata.get("annotations") or ()),

@@ -13,6 +13,7 @@ from usher.api.requests import RequestSpec, ServerSpec, SessionSpec
 from usher.api.status import Requested
 from usher.model.pods.footprint import Profile
 from usher.model.pods.occupant import Requester
+from usher.model.pods.owner import Owner
 from usher.model.pods.pod import Slot
 from usher.model.pods.selectors import Selector
 from usher.model.pods.volumes import PodVolumes, with_claim
@@ -189,6 +190,8 @@ class Request:
     passed_labels: LabelPairs = ()
     # This is set if the session runs an index of an array.
     array: ArrayMember | None = None
+    # For a WorkloadAssignment, these are the controllers of its pods.
+    owners: tuple[Owner, ...] = ()
     queue_key: QueueKey = _NO_QUEUE_KEY
     # `avoided_nodes` are those where the request has failed. `preferred_nodes` are taken first, lowest number first.
     avoided_nodes: frozenset[str] = frozenset()
@@ -202,7 +205,7 @@ class Request:
     # Its `fallbackAfter` has not passed yet. The second says that fallbacks have been taken out for that reason.
     is_patient: bool = False
     has_fallbacks_for_later: bool = False
-    # It is an edit of a running server. That is never backfill, because a move keeps no terms.
+    # It is an edit of a running server, or pods that join a running group. Neither is backfill, which needs new terms.
     is_edit: bool = False
     # It may use nodes that are reserved for other requests, as guaranteed work may.
     passes_reservations: bool = False

@@ -168,7 +168,7 @@ class Accounts:
                 Requester(namespace, user, kind)
                 for namespace in own_namespaces
                 for user in own_users
-                for kind in (names.SESSION, names.SERVER)
+                for kind in (names.SESSION, names.SERVER, names.WORKLOAD)
             )
             if requester := next((each for each in requesters if self._policy_of(each) is policy), None):
                 yield requester

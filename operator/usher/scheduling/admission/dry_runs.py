@@ -95,7 +95,8 @@ class DryRuns:
 
     def check(self, request: Request, now: float, *, fresh: bool) -> PodCheck:
         """Asks for whatever answer is missing. With `fresh`, an old answer counts as missing too."""
-        if request.problem:
+        # The pods of a WorkloadAssignment have been admitted already.
+        if request.problem or request.is_as_written:
             return PodCheck(request)
         fresh = fresh and not self._keeps_answers
         keys = [_key(request, requirement) for requirement in request.requirements]

@@ -48,8 +48,10 @@ class BadNodeTracker:
         self.version = 0
 
     def observe(self, entry: Entry, before: RequestStatus) -> None:
-        """Takes note of a request's new status."""
+        """Takes note of a request's new status. Another controller's pods give no evidence, as Usher retries none."""
         status, attempts = entry.status, self._attempts
+        if entry.request.is_as_written:
+            return
         if (status.phase in _PLACED) != (entry in attempts.key_of):
             (attempts.begin if status.phase in _PLACED else attempts.end)(entry)
         if before.phase in (*_PLACED, "Stopping") and (status.phase, status.stopping) != (
@@ -136,7 +138,7 @@ class BadNodeTracker:
     def restore(self, now: float) -> None:
         """Adds the attempts that the statuses name, and that ended after the last operator stored its evidence."""
         attempts, since, ended = self._attempts, max(self._counted_until, now - LONGEST_SECONDS), []
-        for entry in self._entries.values():
+        for entry in (each for each in self._entries.values() if not each.request.is_as_written):
             status = entry.status
             if entry in attempts.key_of:
                 # Its nodes may have been listed after it.

@@ -5,8 +5,9 @@ A place is assumed when it is decided. It is confirmed when its pod appears, and
 
 from collections.abc import Iterator
 
-from usher.api.status import RequestStatus, RequirementStatus
+from usher.api.status import MAX_PODS, RequestStatus, RequirementStatus
 from usher.lifecycle.attempt import unfinished
+from usher.lifecycle.pod_groups.places import places_of
 from usher.model.cluster.catalog import Catalog
 from usher.model.pods.occupant import Occupant
 from usher.model.requests.assumed_pods import AssumedPodKey, assumed_pods
@@ -22,12 +23,13 @@ _Places = tuple[int | None, tuple[RequirementStatus, ...]]
 def update_assumed_pods(entry: Entry, snapshot: Snapshot, pods: Pods, changes: Changes) -> None:
     places, provisioning = list(_named_places(entry)), entry.status.provisioning
     # The pools count too, because the same places can be ordered from another pool.
-    source = (places, provisioning.pools if provisioning else None)
+    source = (places, provisioning.pools if provisioning else None, _placed_groups(entry))
     if source == entry.assumed_from:
         return
     # This is set first, so that a bug in what follows is met once and not again while it is being handled.
     entry.assumed_from = source
-    before, wanted = entry.assumed, {each.key: each for each in _pods_to_come(entry, places, pods, snapshot.catalog)}
+    find = _places_of_group if entry.request.is_as_written else _pods_to_come
+    before, wanted = entry.assumed, {each.key: each for each in find(entry, places, pods, snapshot.catalog)}
     entry.assumed, entry.admitted = wanted, entry.admitted if wanted else None
     released = [key for key, occupant in before.items() if wanted.get(key) != occupant]
     for key in released:
@@ -74,6 +76,31 @@ def _pods_to_come(entry: Entry, places: list[_Places], pods: Pods, catalog: Cata
             for occupant in assumed_pods(request, requirements, attempt, catalog):
                 if all(occupant.key in keys for keys in missing):
                     yield occupant
+
+
+def _placed_groups(entry: Entry) -> list[RequestStatus]:
+    """Newest first. A pod group can have places without pods for as long as it runs."""
+    statuses = (entry.status, entry.being_written, entry.stored) if entry.status.group else ()
+    return [each for each in statuses if each and each.phase in ("Starting", "Running")]
+
+
+def _places_of_group(entry: Entry, places: list[_Places], pods: Pods, catalog: Catalog) -> Iterator[Occupant]:
+    """Yields an assumed pod for each place whose pod is still gated, or is to be replaced.
+
+    Of a status that has been overtaken, only the gated pods count, which another operator would go on to release.
+    """
+    request, seen = entry.request, set[str]()
+    for age, status in enumerate(_placed_groups(entry)):
+        occupants = assumed_pods(request, status.requirements, status.attempt, catalog)
+        for number, (place, occupant) in enumerate(zip(places_of(status), occupants, strict=False)):
+            pod = pods.by_uid.get(place.uid)
+            is_gated, is_empty = bool(pod and pod.state.gated), pod is None or pod.ended
+            if place.uid not in seen and (is_gated or (is_empty and status is entry.status)):
+                key = AssumedPodKey(request.uid, status.attempt, place.requirement, number + age * MAX_PODS)
+                yield occupant._replace(key=key, stands_for_pod=True)
+            seen |= {place.uid} - {""}
+    for occupant in assumed_pods(request, entry.status.held, None, catalog):
+        yield occupant._replace(stands_for_pod=True)
 
 
 def _update_ordered_nodes(entry: Entry, snapshot: Snapshot) -> bool:

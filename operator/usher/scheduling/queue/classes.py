@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from usher.api.status import RequestStatus
+from usher.lifecycle.pod_groups.places import waiting_counts
 from usher.model.decision import Decision, Diagnosis
 from usher.model.requests.queue_key import QueueKey
 from usher.model.requests.request import Request
@@ -110,5 +111,6 @@ def equivalence_key(entry: Entry) -> Hashable:
         request.namespace,
         request.hashes.planning,
         request.problem,
+        waiting_counts(status),
         request.uid if is_unique else (entry.is_patient, bool(status.attempt) and keeps_being_preempted(status)),
     )

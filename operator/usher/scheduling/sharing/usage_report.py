@@ -34,7 +34,6 @@ from usher.scheduling.usage_meter import held_by
 # The rows of one page take at most about this much, which keeps the dry run far below etcd's limit.
 _PAGE_BYTES = 300_000
 _WIDEST_FIRST = ("Policy", "Namespace", "User")
-_KINDS = (names.SERVER, names.SESSION)
 
 # A requester, a model, the name of a figure, and an amount to add to it.
 _Amount = tuple[Requester, str, str, float]
@@ -81,9 +80,13 @@ class _Table:
         """Without a tenant, it is that of the whole cluster."""
         self.sums = defaultdict[_Key, _Sum](_Sum)
         self._snapshot, self._tenant, self._now = snapshot, tenant, now
-        # A tenant can make requests of either kind, with or without their name. Each may be in another account.
+        # A tenant can make requests of any kind, with or without their name. Each may be in another account.
         users = dict.fromkeys((tenant.user, "")) if tenant else {}
-        self._own = [Requester(tenant.namespace, user, kind) for user in users for kind in _KINDS] if tenant else []
+        self._own = (
+            [Requester(tenant.namespace, user, kind) for user in users for kind in names.REQUEST_KINDS]
+            if tenant
+            else []
+        )
         self._own_accounts = {snapshot.accounts.of(each).name for each in self._own}
         self._with_budget = [each for each in snapshot.policies.values() if each.budget]
         self._balances: dict[tuple[str, ...], tuple[Balance, ...]] = {}

@@ -1,0 +1,1 @@
+"""Writes the WorkloadAssignments of pod groups."""

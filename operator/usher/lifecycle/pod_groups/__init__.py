@@ -1,0 +1,1 @@
+"""The lifecycle of a WorkloadAssignment, whose pods another controller creates and replaces."""
