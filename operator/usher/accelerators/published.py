@@ -84,8 +84,8 @@ def read_attributes(driver: Driver, attributes: Mapping[str, Value], memory: str
 
 
 def _is_among(value: Value, allowed: tuple[Value, ...]) -> bool:
-    """The catalog gives every value as text, also that of a number or a boolean."""
-    return value in allowed or (not isinstance(value, str) and cel.literal(value) in allowed)
+    """The catalog gives every value as text, also that of a number or a boolean, and in any letter case."""
+    return str(value).strip().lower() in (str(each).strip().lower() for each in allowed)
 
 
 def _card(text: str, kind: DeviceResource) -> Name:

@@ -241,7 +241,7 @@ def test_the_catalog_adds_a_driver_to_a_slice_that_was_read_before():
     before = read_slice(body_of(cards))
     assert before.devices == ()
     entry = {"name": "npu.example.com", "modelAttribute": "example.com/chip", "memoryCapacity": "hbm"}
-    after = before.read_with(drivers_of(entry | {"attributes": {"ready": "true"}}))
+    after = before.read_with(drivers_of(entry | {"attributes": {" ready": "TRUE "}}))
     (device,) = set(identify_published(after.devices, {}).values())
     assert (device.name, device.count, device.memory) == ("Z9", 2, 32 * GIB)
     assert (device.resource, device.dra.device_class) == ("npu.example.com/device", "npu.example.com")
