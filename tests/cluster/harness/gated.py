@@ -35,6 +35,14 @@ def running(cluster, owner):
     return [pod for pod in cluster.pods(owner, live=True) if pod["status"]["phase"] == "Running"]
 
 
+def until_running(cluster, owner, count, but=()):
+    def probe():
+        pods = [pod for pod in running(cluster, owner) if pod["metadata"]["name"] not in but]
+        return pods if len(pods) == count else None
+
+    return cluster.wait_for(probe, f"{count} running pods of {owner}")
+
+
 def assignment(cluster, owner, **wanted):
     """Waits for the one WorkloadAssignment of an owner to have this status, and returns the whole object."""
 

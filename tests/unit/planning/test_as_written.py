@@ -39,9 +39,9 @@ def test_fallback_stays_within_the_resource_and_takes_whole_cards():
 @pytest.mark.parametrize(
     ("models", "problem"),
     [
-        (("H100", "MI300X"), "fallback[0].type: MI300X is by AMD"),
-        (("H100", "cpu"), "fallback[0].type: cpu is no choice"),
-        (("H100", {"type": "A100", "count": 4}), "fallback[0].count: it means 4 devices"),
+        (("H100", "MI300X"), "the annotation usher.dev/accelerators: MI300X is by AMD"),
+        (("H100", "cpu"), "the annotation usher.dev/accelerators: cpu is no choice"),
+        (("H100", {"type": "A100", "count": 4}), "the annotation usher.dev/accelerators: A100 means 4 devices"),
     ],
 )
 def test_a_choice_that_would_change_the_pod_is_refused(models, problem):

@@ -1,10 +1,12 @@
 """For each phase of a pod group, the function that gives the next status, and what is then done to its pods."""
 
+from collections.abc import Callable
+
 from usher.api import names
-from usher.api.status import Remedy, RequestStatus
+from usher.api.status import Phase, Remedy, RequestStatus
 from usher.lifecycle.clock import Clock
 from usher.lifecycle.observed import Observed, PodActions
-from usher.lifecycle.phases import NextStatus, waits_for_pods_to_end, with_grace_of_hold
+from usher.lifecycle.phases import waits_for_pods_to_end, with_grace_of_hold
 from usher.lifecycle.pod_groups.placed import with_place
 from usher.lifecycle.pod_groups.places import places_of, pods_by_slot, with_group
 from usher.lifecycle.pod_groups.stuck_pods import stuck_pods
@@ -31,7 +33,7 @@ def _stopping(request: Request, status: RequestStatus, observed: Observed, clock
     return to_pending(status, clock.now)
 
 
-NEXT_STATUS: NextStatus = {
+NEXT_STATUS: dict[Phase | None, Callable[[Request, RequestStatus, Observed, Clock], RequestStatus]] = {
     None: without_place,
     "Pending": without_place,
     "Starting": with_place,

@@ -4,11 +4,10 @@ Such a pod is taken as it is written. Usher can narrow down where it goes, but c
 resources or another number of devices.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from usher.accelerators import wanted
-from usher.api.names import Json
+from usher.api.names import ACCELERATORS_ANNOTATION, Json
 from usher.api.requests import Choice, PodNeeds
 from usher.api.status import Requested
 from usher.model.cluster.catalog import Catalog
@@ -79,27 +78,24 @@ def _candidates(needs: PodNeeds, limit: tuple[str, int] | None, path: str) -> tu
         # The vendor is left open, because the resource alone decides which nodes can serve the pod.
         any_model = replace(wanted(resource=resource), vendor=None)
         return (Candidate(ANY, any_model, count, takes_any_device=True),)
-    for field, choice in _choices(needs, path):
-        _check_choice(choice, resource, count, field)
-    # A choice that names no model takes its variant from the resource, as it does in any other template.
-    candidates = read_candidates(needs, limit, path, 0)
+    try:
+        for choice in (needs.accelerator, *needs.accelerator.fallback):
+            _check_choice(choice, resource, count, path)
+        # A choice that names no model takes its variant from the resource, as it does in any other template.
+        candidates = read_candidates(needs, limit, path, 0)
+    except Invalid as error:
+        # The operator has written the spec, so its field would mean nothing to whoever wrote the pod.
+        raise Invalid(f"the annotation {ACCELERATORS_ANNOTATION}: {str(error).partition(': ')[2]}") from None
     return tuple(each._replace(wanted=each.wanted and replace(each.wanted, resource=resource)) for each in candidates)
-
-
-def _choices(needs: PodNeeds, path: str) -> Iterator[tuple[str, Choice]]:
-    assert needs.accelerator
-    yield f"{path}.accelerator", needs.accelerator
-    for index, choice in enumerate(needs.accelerator.fallback):
-        yield f"{path}.accelerator.fallback[{index}]", choice
 
 
 def _check_choice(choice: Choice, resource: str, count: int, path: str) -> None:
     typed = (choice.type or "").strip()
     fixed = f"the pod asks for {resource}: {count}, which cannot be changed"
     if typed.lower() == CPU:
-        raise Invalid(f"{path}.type: {typed} is no choice, since {fixed}")
+        raise Invalid(f"{path}: {typed} is no choice, since {fixed}")
     model, vendor = wanted(None if typed.lower() == ANY else typed), wanted(resource=resource).vendor
     if vendor and (other := model.vendor or choice.vendor) not in (None, vendor):
-        raise Invalid(f"{path}.type: {typed or 'the choice'} is by {other}, and {fixed}")
+        raise Invalid(f"{path}: {typed or 'the choice'} is by {other}, and {fixed}")
     if (other_count := choice.count or model.implied_count) not in (None, count):
-        raise Invalid(f"{path}.{'count' if choice.count else 'type'}: it means {other_count} devices, and {fixed}")
+        raise Invalid(f"{path}: {typed or 'the choice'} means {other_count} devices, and {fixed}")

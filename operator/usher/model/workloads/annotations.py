@@ -97,8 +97,8 @@ def _unknown_keys(annotations: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             key == names.ACCELERATOR_ANNOTATION and _ASSIGNED_DEVICES.fullmatch(value)
         )
         if not (is_known or is_copied):
-            near = difflib.get_close_matches(key.lower(), _KNOWN, 1, 0.8)
-            advice = f"did you mean {near[0]}?" if near else f"the known ones are {', '.join(_KNOWN)}"
+            near = difflib.get_close_matches(key.lower().partition("/")[2], [each.partition("/")[2] for each in _KNOWN])
+            advice = f"did you mean {names.GROUP}/{near[0]}?" if near else f"the known ones are {', '.join(_KNOWN)}"
             yield key, f"is not known; {advice}"
 
 

@@ -16,7 +16,10 @@ def for_joining_pods(request: Request, status: RequestStatus) -> Request:
     ]
     # A replacement may take the place that is held for it, even on a node that has been reserved since.
     only_replaces = all(len(uids) <= placed.get(name, ()).count("") for name, uids in waiting.items())
-    return replace(request, requirements=tuple(joining), passes_reservations=only_replaces)
+    preferred = {node: 0 for node in request.preferred_nodes or () if node not in request.avoided_nodes}
+    return replace(
+        request, requirements=tuple(joining), passes_reservations=only_replaces, preferred_nodes=preferred or None
+    )
 
 
 def _on_model_of_group(requirement: Requirement, request: Request, status: RequestStatus) -> Requirement:
