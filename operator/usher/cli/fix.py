@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from usher.cli.options import AnyName, Context, Format, Kubeconfig, Namespace, Output, Target
+from usher.cli.options import Context, Format, Kubeconfig, Namespace, Output, Subject, Target
 
 if TYPE_CHECKING:
     from usher.client.stored_request import AnyStored
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def fix(
-    name: AnyName,
+    name: Subject,
     number: Annotated[
         int | None,
         typer.Argument(
@@ -27,7 +27,7 @@ def fix(
 ) -> None:
     """Show a remedy as a diff, and apply it after asking.
 
-    Where Flux or Argo CD manages the request, it prints the change to make in Git instead.
+    Where Flux or Argo CD manages the object, it prints the change to make in Git instead.
     Exits 0 if the remedy was applied, and 1 if not.
     """
     from usher.cli.invocation import execute
@@ -43,12 +43,16 @@ async def _fix(api: "Api", target: Target, name: str, number: int | None, yes: b
     from usher.cli.views.question import confirmed
     from usher.cli.views.result import show_result
     from usher.client import gitops, waiting
-    from usher.client.lookup import find_decided
+    from usher.client.lookup import find_decided, workload_reference
     from usher.client.views.warnings import warning_line
 
     def show(*lines: terminal.Part) -> None:
         terminal.show(*map(terminal.text, lines), stderr=output is Format.JSON)
 
+    if reference := await workload_reference(api, name, target.namespace):
+        from usher.cli import workloads
+
+        return await workloads.fix(api, target, reference, number, yes, output)
     request = await find_decided(api, name, target.namespace)
     is_named, number = number is not None, _chosen(request, number)
     manager = gitops.manager_of(request.body)

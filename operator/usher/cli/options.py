@@ -47,3 +47,11 @@ AnyName = Annotated[
         help="A session, an array or a server. Where several have the name: bs/NAME, arr/NAME or srv/NAME.",
     ),
 ]
+Subject = Annotated[
+    str,
+    typer.Argument(
+        metavar="NAME",
+        autocompletion=completion.any_names,
+        help="A session, an array or a server; or pod/NAME, job/NAME, deployment/NAME or any other owner of pods.",
+    ),
+]

@@ -3,6 +3,7 @@
 import asyncio
 import difflib
 from collections.abc import Sequence
+from contextlib import suppress
 
 from usher.api import names
 from usher.client import waiting
@@ -12,7 +13,7 @@ from usher.client.stored import ALL_KINDS, NOUNS, SHORT_NAMES
 from usher.client.stored_request import AnyStored, StoredRequest, stored
 from usher.kube.client import Api
 from usher.kube.errors import ApiError
-from usher.kube.kinds import ARRAYS, SERVERS, SESSIONS, Kind
+from usher.kube.kinds import ARRAYS, JOBS, PODS, SERVERS, SESSIONS, Kind
 
 _KINDS = {
     word: kind
@@ -23,6 +24,32 @@ _KINDS = {
 
 def kind_called(word: str) -> Kind | None:
     return _KINDS.get(word.lower().removesuffix(f".{names.GROUP}"))
+
+
+async def workload_reference(api: Api, reference: str, namespace: str | None) -> str | None:
+    """Returns `KIND/NAME` if a reference means a pod or another controller's object, and None if it means a request.
+
+    A name alone means a request, except in a cluster that cannot have any.
+    """
+    word, slash, _ = reference.strip().partition("/")
+    if slash:
+        return None if not word or kind_called(word) else reference.strip()
+    if await is_installed(api):
+        return None
+    for kind in (PODS, JOBS):
+        with suppress(ApiError):
+            if await api.get(kind, word.lower(), namespace or api.login.namespace):
+                return f"{kind.name}/{word}"
+    raise ClientError(f"{NOT_INSTALLED}. To ask about a pod or its owner, say pod/{word} or deployment/{word}.")
+
+
+async def is_installed(api: Api) -> bool:
+    """Says whether the cluster knows Usher's kinds. Everyone may ask this, whatever their rights on those kinds."""
+    try:
+        await api.call("GET", f"/apis/{names.API_VERSION}")
+    except ApiError as error:
+        return error.status != 404
+    return True
 
 
 async def find(

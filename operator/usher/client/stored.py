@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from usher.api import names
 from usher.api.names import Json
-from usher.kube.kinds import ARRAYS, SERVERS, SESSIONS, Kind
+from usher.kube.kinds import ARRAYS, SERVERS, SESSIONS, WORKLOADS, Kind
 
 ALL_KINDS = (SERVERS, SESSIONS, ARRAYS)
 # What people call each kind, and its short name in kubectl.
-NOUNS = {names.SERVER: "server", names.SESSION: "session", names.ARRAY: "array"}
-SHORT_NAMES = {names.SERVER: "srv", names.SESSION: "bs", names.ARRAY: "arr"}
+NOUNS = {names.SERVER: "server", names.SESSION: "session", names.ARRAY: "array", names.WORKLOAD: "workload"}
+SHORT_NAMES = {names.SERVER: "srv", names.SESSION: "bs", names.ARRAY: "arr", names.WORKLOAD: "wa"}
 
-_BY_NAME = {kind.name: kind for kind in ALL_KINDS}
+_BY_NAME = {kind.name: kind for kind in (*ALL_KINDS, WORKLOADS)}
 
 
 @dataclass(frozen=True)

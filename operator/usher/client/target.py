@@ -14,11 +14,15 @@ class Target:
     context: str | None = None
     namespace: str | None = None
 
-    def command(self, *words: str) -> str:
-        """An `usher` command to suggest, with the flags that select the same cluster and namespace."""
+    @property
+    def flags(self) -> list[str]:
+        """The flags that select the same cluster and namespace, for `usher` and for kubectl alike."""
         flags = {"-n": self.namespace, "--context": self.context, "--kubeconfig": self.kubeconfig}
-        given = [word for flag, value in flags.items() if value for word in (flag, value)]
-        return f"{program()} {shlex.join([*words, *given])}"
+        return [word for flag, value in flags.items() if value for word in (flag, value)]
+
+    def command(self, *words: str) -> str:
+        """An `usher` command to suggest."""
+        return f"{program()} {shlex.join([*words, *self.flags])}"
 
 
 def program() -> str:

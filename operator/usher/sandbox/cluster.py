@@ -43,13 +43,15 @@ class SimulatedCluster(Objects):
         node_grace: int = 50,
         flags: Mapping[str, Sequence[str]] | None = None,
         own_process: bool = False,
+        with_crds: bool = True,
     ) -> Iterator[Self]:
         """A node that stops reporting turns not Ready after `node_grace` seconds, which is five Lease renewals.
 
         With `own_process` the kubelets run in a child process, and not in a thread of this one.
         """
         with ExitStack() as stack:
-            control_plane = ControlPlane(version=version, crds=all_crds(), node_grace=node_grace, flags=flags)
+            crds = all_crds() if with_crds else []
+            control_plane = ControlPlane(version=version, crds=crds, node_grace=node_grace, flags=flags)
             stack.enter_context(control_plane)
             stack.enter_context(marked_as_running(control_plane.directory))
             background = stack.enter_context(Background())

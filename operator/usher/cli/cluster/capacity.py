@@ -9,6 +9,7 @@ from usher.cli.cluster.bad_nodes import read_set_aside
 from usher.cli.cluster.report import ask_for_report
 from usher.cli.errors import CommandError
 from usher.client.errors import ClientError
+from usher.client.lookup import is_installed
 from usher.kube.client import Api
 from usher.kube.errors import ApiError
 from usher.kube.kinds import CATALOGS, NODES, PODS
@@ -23,9 +24,9 @@ _NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 async def read_capacity(api: Api, now: float, namespace: str, seconds: float) -> Capacity:
-    warnings = []
+    warnings, has_usher = [], await is_installed(api)
     try:
-        catalog = await api.get(CATALOGS, names.CATALOG_NAME)
+        catalog = await api.get(CATALOGS, names.CATALOG_NAME) if has_usher else None
     except ApiError as error:
         _raise_unless_forbidden(error)
         catalog = None
@@ -41,6 +42,10 @@ async def read_capacity(api: Api, now: float, namespace: str, seconds: float) ->
             snapshot.put_node(read_node(body, snapshot.catalog))
     except ApiError as error:
         _raise_unless_forbidden(error)
+        if not has_usher:
+            raise CommandError(
+                "you may not list nodes, and Usher's operator is not installed to count for you"
+            ) from error
         return await _from_operator(api, namespace, seconds)
 
     knows_usage = True
@@ -55,7 +60,7 @@ async def read_capacity(api: Api, now: float, namespace: str, seconds: float) ->
 
     set_aside = []
     try:
-        set_aside = [each for each in await read_set_aside(api, now) if snapshot.node(each.node)]
+        set_aside = [each for each in await read_set_aside(api, now) if snapshot.node(each.node)] if has_usher else []
     except ApiError as error:
         _raise_unless_forbidden(error)
         warnings.append("you may not list configmaps in all namespaces, so nodes that are set aside are not shown")

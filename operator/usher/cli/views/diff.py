@@ -1,4 +1,4 @@
-"""A change to a request's spec, as a diff of its YAML."""
+"""A change to an object, as a diff of its YAML."""
 
 import difflib
 from collections.abc import Iterator
@@ -13,6 +13,10 @@ _STYLES = {"-": BAD, "+": GOOD, " ": ""}
 
 
 def spec_diff(before: Json, after: Json) -> Iterator[Text]:
+    return body_diff({"spec": before}, {"spec": after})
+
+
+def body_diff(before: Json, after: Json) -> Iterator[Text]:
     """Yield each changed line below its parent keys, so that the user can find it in their own manifest."""
     lines = list(_marked(_yaml(before), _yaml(after)))
     shown: set[int] = set()
@@ -24,8 +28,8 @@ def spec_diff(before: Json, after: Json) -> Iterator[Text]:
         yield text(f"{mark} {line}", style=_STYLES[mark] or QUIET)
 
 
-def _yaml(spec: Json) -> list[str]:
-    return yaml.safe_dump({"spec": _names_first(spec)}, sort_keys=False, width=2**30).splitlines()
+def _yaml(body: Json) -> list[str]:
+    return yaml.safe_dump(_names_first(body), sort_keys=False, width=2**30).splitlines()
 
 
 def _names_first(value: object) -> object:

@@ -1,0 +1,111 @@
+"""Reads what kube-scheduler goes by: the nodes, every pod, and whatever else the pods in question refer to."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from usher.api.names import Json
+from usher.kube import kinds
+from usher.kube.client import Api
+from usher.kube.errors import ApiError
+from usher.kube.kinds import Kind
+from usher.model.cluster import storage
+from usher.model.pods.volumes import read_pod_volumes
+from usher.model.policies.resource_quota import read_resource_quota
+from usher.planning.pods.scheduler_view import SchedulerView
+
+Progress = Callable[[str], None]
+
+_NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
+_PODS_PER_MESSAGE = 2000
+# For each kind, this is the field of `Storage` that keeps it, and what is kept of it.
+_STORAGE: dict[Kind, tuple[str, Callable[[Json], object]]] = {
+    # Usher keeps its own requests from the homes of other users, and kube-scheduler does not.
+    kinds.CLAIMS: ("claims", lambda body: storage.read_claim(body)._replace(user=None)),
+    kinds.VOLUMES: ("volumes", storage.read_volume),
+    kinds.STORAGE_CLASSES: ("classes", storage.read_storage_class),
+    kinds.CSI_DRIVERS: ("drivers", storage.read_csi_driver),
+    kinds.CSI_NODES: ("node_drivers", storage.read_csi_node),
+    kinds.STORAGE_CAPACITIES: ("capacities", storage.read_capacity),
+    kinds.VOLUME_ATTACHMENTS: ("attachments", storage.read_attachment),
+}
+
+
+class ClusterReader:
+    def __init__(self, api: Api, namespace: str, say: Progress) -> None:
+        self._api, self._namespace, self._say = api, namespace, say
+        self._counts = Counter[Kind]()
+        self.view = SchedulerView()
+        # Each says what could not be read, and what follows from that.
+        self.warnings: list[str] = []
+
+    async def read_for(self, pods: Sequence[Json]) -> None:
+        reads = [self._nodes(), self._pods(), self._namespaces(), self._quotas()]
+        if any(map(read_pod_volumes, pods)):
+            reads.append(self._storage())
+        for result in await asyncio.gather(*reads, return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+        if kinds.NODES.name in self.view.unread:
+            self.warnings = [
+                "you may not list nodes, so this is only what the pod and its events say. For the exact reason and a"
+                " checked fix, ask for the right to list nodes, and pods in all namespaces"
+            ]
+
+    async def _nodes(self) -> None:
+        await self._read(kinds.NODES, None, self.view.add_node)
+
+    async def _pods(self) -> None:
+        if not await self._read(kinds.PODS, None, self.view.add_pod, fieldSelector=_NOT_ENDED):
+            await self._read(kinds.PODS, self._namespace, self.view.add_pod, fieldSelector=_NOT_ENDED)
+            self.warnings.append(
+                "you may not list pods in all namespaces, so Usher knows what the nodes have, but not what is free"
+            )
+
+    async def _namespaces(self) -> None:
+        def put(body: Json) -> None:
+            self.view.snapshot.namespaces[body["metadata"]["name"]] = body["metadata"].get("labels") or {}
+
+        if not await self._read(kinds.NAMESPACES, None, put):
+            put({"metadata": {"name": self._namespace, "labels": {"kubernetes.io/metadata.name": self._namespace}}})
+
+    async def _quotas(self) -> None:
+        def put(body: Json) -> None:
+            quotas = self.view.snapshot.resource_quotas.setdefault(self._namespace, {})
+            quotas[body["metadata"]["name"]] = read_resource_quota(body)
+
+        await self._read(kinds.RESOURCE_QUOTAS, self._namespace, put)
+
+    async def _storage(self) -> None:
+        def put(kind: Kind, body: Json) -> None:
+            (field, read), metadata = _STORAGE[kind], body["metadata"]
+            key = (metadata["namespace"], metadata["name"]) if kind.namespaced else metadata["name"]
+            getattr(self.view.snapshot.storage, field)[key] = read(body)
+
+        missing = []
+        for kind in _STORAGE:
+            # The claims of other namespaces matter only for how many volumes their nodes have attached.
+            if not await self._read(kind, None, partial(put, kind)):
+                if kind is kinds.CLAIMS and await self._read(kind, self._namespace, partial(put, kind)):
+                    self.view.unread.discard(kind.name)
+                else:
+                    self.view.snapshot.storage.unwatched.add(kind.name)
+                    missing.append(kind.plural)
+        if missing:
+            self.warnings.append(f"you may not list {', '.join(missing)}, so the pod's volumes are not fully checked")
+
+    async def _read(self, kind: Kind, namespace: str | None, put: Callable[[Json], None], **params: str) -> bool:
+        """Returns False, and notes the kind as unread, if the user may not list it."""
+        try:
+            async for body in self._api.list(kind, namespace, metadata_only=False, **params):
+                put(body)
+                self._counts[kind] += 1
+                if kind is kinds.PODS and self._counts[kind] % _PODS_PER_MESSAGE == 0:
+                    self._say(f"Read {self._counts[kinds.NODES]:,} nodes and {self._counts[kind]:,} pods so far")
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            self.view.unread.add(kind.name)
+            return False
+        return True
