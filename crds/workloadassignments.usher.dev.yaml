@@ -676,8 +676,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     maxProperties: 32
                     type: object
-                    description: By requirement, the pod in each place of `assigned.nodes`. Empty text stands for a place
-                      that is held for a replacement.
+                    description: By requirement, the pod in each place of `assigned.nodes` that has not been given back. Empty
+                      text stands for a place that is held for a replacement.
                   heldUntil:
                     format: date-time
                     maxLength: 40

@@ -20,7 +20,7 @@ class PodGroup(Model):
     waiting: _PodsByRequirement | None = None
     """By requirement, the gated pods for which a place is being looked for."""
     placed: _PodsByRequirement | None = None
-    """By requirement, the pod in each place of `assigned.nodes`. Empty text stands for a place that is held for a
-    replacement."""
+    """By requirement, the pod in each place of `assigned.nodes` that has not been given back. Empty text stands for
+    a place that is held for a replacement."""
     held_until: Instant | None = None
     """When the places that are held for replacements are given back."""

@@ -40,9 +40,11 @@ def with_place(request: Request, status: RequestStatus, observed: Observed, cloc
         return status
     before = places_of(status)
     places = _still_held(status, before, observed, clock)
-    if _has_lost_its_place(status, before, places, group):
+    succeeded = [each for each in before if (pod := group.pods.get(each.uid)) and pod.phase == "Succeeded"]
+    if _has_lost_its_place(before, places, group):
+        status = with_places(status, (), succeeded) if succeeded == before else status
         return without_place(request, status, observed, clock)
-    status = _with_hold(with_places(status, places), before, places, clock)
+    status = _with_hold(with_places(status, places, succeeded), before, places, clock)
     status = _with_joining_pods(request, with_stuck_pods_noted(status, observed, clock), places, group)
     return _with_progress(request, status, observed._replace(pods=pods_by_slot(status, group.pods)), clock)
 
@@ -82,9 +84,7 @@ def _held(places: Sequence[Place]) -> int:
     return sum(not each.uid for each in places)
 
 
-def _has_lost_its_place(
-    status: RequestStatus, before: Sequence[Place], places: Sequence[Place], group: GroupView
-) -> bool:
+def _has_lost_its_place(before: Sequence[Place], places: Sequence[Place], group: GroupView) -> bool:
     """Without a pod that runs, the group starts again as a whole, and is free to take another model."""
     pods = [group.pods[each.uid] for each in places if each.uid]
     if any(is_live(pod) and not pod.state.gated for pod in pods):

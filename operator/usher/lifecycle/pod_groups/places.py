@@ -1,8 +1,13 @@
-"""Keeps the list of which pod has which place. `assigned.nodes` and `group.placed` always have the same lengths."""
+"""Keeps the list of which pod has which place.
 
-from collections.abc import Iterable, Mapping, Sequence
+`assigned.nodes` begins with the places that `group.placed` lists. After those come the nodes of pods that have
+succeeded and need no replacement, which hold nothing and which `succeededIndexes` names, as in a session.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from usher.api.indexes import Indexes
 from usher.api.pod_groups import PodGroup
 from usher.api.status import MAX_REQUIREMENTS, RequestStatus, RequirementStatus
 from usher.model.pods.pod import Pod, Slot
@@ -46,17 +51,22 @@ def with_group(status: RequestStatus, **changes: object) -> RequestStatus:
     return status if group == status.group else status.but(group=group)
 
 
-def with_places(status: RequestStatus, places: Iterable[Place]) -> RequestStatus:
+def with_places(status: RequestStatus, places: Sequence[Place], succeeded: Sequence[Place] = ()) -> RequestStatus:
     """A requirement stays listed when it has no place left, because its model is that of any pod that joins later."""
-    by_name: dict[str, list[Place]] = {each.name: [] for each in status.requirements}
-    for place in places:
-        by_name[place.requirement].append(place)
-    requirements = tuple(
-        each.but(assigned=each.assigned and each.assigned.but(nodes=tuple(one.node for one in by_name[each.name])))
-        for each in status.requirements
-    )
-    status = status if requirements == status.requirements else status.but(requirements=requirements)
-    return with_group(status, placed={name: tuple(one.uid for one in own) for name, own in by_name.items()})
+    requirements, placed = [], {}
+    for each in status.requirements:
+        own = [one for one in places if one.requirement == each.name]
+        before = each.assigned.nodes if each.assigned else ()
+        done = [one.node for one in succeeded if one.requirement == each.name]
+        done += before[len(placed_pods(status).get(each.name, ())) :]
+        nodes = (*(one.node for one in own), *done[: max(len(before) - len(own), 0)])
+        indexes = Indexes.of(range(len(own), len(nodes))).text() or None
+        requirements.append(
+            each.but(assigned=each.assigned and each.assigned.but(nodes=nodes), succeeded_indexes=indexes)
+        )
+        placed[each.name] = tuple(one.uid for one in own)
+    status = status if tuple(requirements) == status.requirements else status.but(requirements=tuple(requirements))
+    return with_group(status, placed=placed)
 
 
 def with_first_pods(status: RequestStatus) -> RequestStatus:
@@ -77,7 +87,10 @@ def with_joined_pods(status: RequestStatus, found: Sequence[RequirementStatus]) 
                 places.append(place)
     # The earlier entry says what was tried at first. The new one has what the release of the new pods needs.
     merged = {each.name: each for each in status.requirements}
-    merged |= {each.name: merged.get(each.name, each).but(assigned=each.assigned) for each in found}
+    for each in found:
+        earlier = merged.get(each.name, each.but(assigned=None))
+        nodes = earlier.assigned.nodes if earlier.assigned else ()
+        merged[each.name] = earlier.but(assigned=each.assigned and each.assigned.but(nodes=nodes))
     in_use = {each.requirement for each in places}
     kept = sorted(merged, key=lambda name: name not in in_use)[:MAX_REQUIREMENTS]
     status = status.but(requirements=tuple(each for name, each in merged.items() if name in kept))

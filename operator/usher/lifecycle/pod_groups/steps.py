@@ -6,12 +6,12 @@ from usher.api import names
 from usher.api.status import Phase, Remedy, RequestStatus
 from usher.lifecycle.clock import Clock
 from usher.lifecycle.observed import Observed, PodActions
-from usher.lifecycle.phases import waits_for_pods_to_end, with_grace_of_hold
 from usher.lifecycle.pod_groups.placed import with_place
 from usher.lifecycle.pod_groups.places import places_of, pods_by_slot, with_group
 from usher.lifecycle.pod_groups.stuck_pods import stuck_pods
 from usher.lifecycle.pod_groups.unplaced import without_place
 from usher.lifecycle.retries import backed_off, recorded
+from usher.lifecycle.stopping import waits_for_pods_to_end, with_grace_of_hold
 from usher.lifecycle.transitions import to_pending
 from usher.lifecycle.waits import reads_for_wait
 from usher.model.requests.request import Request

@@ -91,7 +91,10 @@ def _places_of_group(entry: Entry, places: list[_Places], pods: Pods, catalog: C
     """
     request, seen = entry.request, set[str]()
     for age, status in enumerate(_placed_groups(entry)):
-        occupants = assumed_pods(request, status.requirements, status.attempt, catalog)
+        held = {AssumedPodKey(request.uid, *slot) for slot in unfinished(status)}
+        occupants = [
+            each for each in assumed_pods(request, status.requirements, status.attempt, catalog) if each.key in held
+        ]
         for number, (place, occupant) in enumerate(zip(places_of(status), occupants, strict=False)):
             pod = pods.by_uid.get(place.uid)
             is_gated, is_empty = bool(pod and pod.state.gated), pod is None or pod.ended

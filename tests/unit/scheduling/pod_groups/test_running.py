@@ -47,8 +47,14 @@ def test_the_hold_lapses_and_a_late_replacement_waits_for_the_same_model():
 
 def test_the_place_of_a_pod_that_needs_no_replacement_is_given_back_at_once():
     simulation = started(RIVAL).end("p0", "Succeeded").run(1)
-    assert (simulation.started, simulation.of().devices) == (["rival"], 8)
-    assert simulation.end("p1", "Succeeded").run(1).of().phase == "Succeeded"
+    (requirement,) = simulation.of().requirements
+    assert (simulation.started, requirement.assigned.nodes, requirement.succeeded_indexes) == (
+        ["rival"],
+        ("b", "a"),
+        "1",
+    )
+    status = simulation.end("p1", "Succeeded").run(1).of()
+    assert (status.phase, status.devices, status.requirements[0].succeeded_indexes) == ("Succeeded", 16, "0-1")
 
 
 def test_a_job_with_more_completions_than_pods_keeps_its_places():
