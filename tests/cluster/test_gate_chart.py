@@ -8,6 +8,7 @@ import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -150,6 +151,14 @@ def test_by_default_no_gate_is_needed_and_nobody_can_name_another_user(cluster):
         return outcome(lambda: ada.patch(kind, name, patch))
 
     assert "act-as" in edit("deployment", "deployment", {"spec": {"template": {"spec": {"hostname": "other"}}}})
+    # Ray's autoscaler changes such a count under an account of its own.
+    for kind, path in [
+        ("PyTorchJob", "/spec/pytorchReplicaSpecs/Worker"),
+        ("RayJob", "/spec/rayClusterSpec/workerGroupSpecs/1"),
+    ]:
+        bob.create(owner(kind, work(user="bob")))
+        assert edit(kind, "work", [{"op": "add", "path": f"{path}/replicas", "value": 2}]) == ""
+        assert "act-as" in edit(kind, "work", [{"op": "add", "path": f"{path}/template/spec/hostname", "value": "a"}])
     assert edit("deployment", "deployment", {"metadata": {"labels": {"a": "b"}}}) == ""
     for user in ("ada", None):
         assert "act-as" in edit("pod", "statefulset-0", {"metadata": {"annotations": {names.USER_ANNOTATION: user}}})
@@ -291,12 +300,23 @@ def uninstall_steps():
 def test_the_documented_uninstall_leaves_no_pod_gated(cluster):
     ada = install(cluster, require=True, add=HAS_MUTATING_POLICIES)
     operator = Operator(cluster, cluster.audit)
-    operator.begin_test(None)
+    cluster.operators = [operator]
+    operator.start("--trust-user-annotation")
     # Under every policy, the operator still runs its own requests, and releases other pods.
     ada.create(session("own", {"accelerator": {"type": "L4"}}, user="ada"))
+    ada.create(owner("Job", work(user="Ada"), "released"))
     cluster.wait_for_status("bs", "own", phase="Running")
-    operator.end_test()
+    cluster.wait_for_status("job", "released", ready=1)
+    (assignment,), (released,) = ada.list("workloadassignment"), cluster.pods("released")
+    assert assignment["spec"]["user"].lower() == "ada"
+    assert "cannot delete" in outcome(lambda: ada.delete("workloadassignment", assignment["metadata"]["name"]))
+    for change in ({"labels": {names.UID_LABEL: None}}, {"annotations": {names.USER_ANNOTATION: "bob"}}):
+        edit = partial(ada.patch, "pod", released["metadata"]["name"], {"metadata": change})
+        assert "only Usher may" in outcome(edit)
+    cluster.faults.end_pod(released["metadata"]["name"])
+    cluster.wait_for_status("job", "released", succeeded=1)
     operator.stop()
+    operator.end_test()
 
     ada.create(owner("Pod", work(gates=[OTHER_GATE, GATE]), "two-gates"))
     ada.create(owner("Deployment", work(user="ada"), "deployment", replicas=2))

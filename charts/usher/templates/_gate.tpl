@@ -42,18 +42,23 @@ kinds:
 {{- end }}
 {{- end -}}
 
-{{- /* CEL for the list of templates at one path. It takes the name of a CEL variable, and the path. */ -}}
-{{- define "usher.templatesAt" -}}
-{{- $parts := regexSplit `\[\]|\.\*` (printf ".%s" (last .)) 2 -}}
-{{- $outer := printf "dyn(%s)%s" (first .) (regexReplaceAll `\.(\w+)` (first $parts) "[?'${1}']") -}}
+{{- /*
+CEL for the templates at one path that the call adds or changes. Each is compared with one old template only, because
+comparing every pair would keep the API server busy for a minute on a large JobSet.
+*/ -}}
+{{- define "usher.writtenAt" -}}
+{{- $parts := regexSplit `\[\]|\.\*` (printf ".%s" .) 2 -}}
+{{- $outer := regexReplaceAll `\.(\w+)` (first $parts) "[?'${1}']" -}}
 {{- $inner := regexReplaceAll `\.(\w+)` (last $parts) "[?'${1}']" -}}
-{{- $inner = ternary (printf "%s.orValue({})" $inner) "" (ne $inner "") -}}
-{{- if contains "[]" (last .) -}}
-{{ $outer }}.orValue([]).map(each, dyn(each{{ $inner }}))
-{{- else if contains "*" (last .) -}}
-{{ $outer }}.orValue({}).map(key, dyn({{ $outer }}.value()[key]{{ $inner }}))
+{{- $new := printf "dyn(object)%s" $outer -}}
+{{- $old := printf "variables.old%s" $outer -}}
+{{- if contains "[]" . -}}
+{{- $each := printf ".orValue([]).map(each, optional.of(each)%s.orValue({}))" $inner -}}
+({{ $new }}{{ $each }} == {{ $old }}{{ $each }} ? [] : {{ $new }}{{ $each }})
+{{- else if contains "*" . -}}
+{{ $new }}.orValue({}).filter(key, {{ $new }}[?key]{{ $inner }} != {{ $old }}[?key]{{ $inner }}).map(key, {{ $new }}[?key]{{ $inner }}.orValue({}))
 {{- else -}}
-[dyn({{ $outer }}.orValue({}))]
+({{ $new }} == {{ $old }} ? [] : [{{ $new }}.orValue({})])
 {{- end -}}
 {{- end -}}
 
@@ -62,24 +67,21 @@ A policy's first variables. `written` holds the pod templates that the call adds
 own template. So an object that is older than the policy can still be scaled, suspended and deleted.
 */ -}}
 {{- define "usher.templateVariables" -}}
-{{- $kinds := (include "usher.ownerKinds" . | fromYaml).kinds -}}
 - name: resource
   expression: request.resource.resource + '.' + request.resource.group
 - name: isPod
   expression: variables.resource == 'pods.'
-{{- range $name, $object := dict "templates" "object" "oldTemplates" "oldObject" }}
-- name: {{ $name }}
-  expression: >-
-    {{- range $kind := $kinds }}
-    variables.resource == '{{ $kind.resource }}.{{ $kind.group }}'
-    ? {{ range $index, $path := $kind.templates }}{{ if $index }} + {{ end }}{{ include "usher.templatesAt" (list $object $path) }}{{ end }} :
-    {{- end }}
-    [dyn({{ $object }})]
-{{- end }}
+- name: old
+  expression: "request.operation == 'CREATE' ? dyn({}) : dyn(oldObject)"
 - name: written
   expression: >-
-    request.operation == 'CREATE' ? variables.templates
-    : variables.isPod ? [] : variables.templates.filter(template, !(template in variables.oldTemplates))
+    {{- range (include "usher.ownerKinds" . | fromYaml).kinds }}
+    variables.resource == '{{ .resource }}.{{ .group }}' ?
+    {{- range $index, $path := .templates }}
+    {{ if $index }}+ {{ end }}dyn({{ include "usher.writtenAt" $path }})
+    {{- end }} :
+    {{- end }}
+    dyn(request.operation == 'CREATE' ? [object] : [])
 {{- end -}}
 
 {{- /* CEL for whether a pod or a template asks for accelerators. It takes the chart, and CEL for the pod. */ -}}

@@ -31,6 +31,9 @@ spec:
             - --api-qps={{ int .Values.apiQps }}
             - {{ printf "--placeholder-image=%s" .Values.placeholderImage | quote }}
             - --log-level={{ lower .Values.logLevel }}
+            {{- if .Values.admissionPolicy.enabled }}
+            - --trust-user-annotation
+            {{- end }}
           env:
             - name: USHER_IDENTITY
               valueFrom:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.unit.packaging.test_chart import only, render, template
+from tests.unit.packaging.test_chart import only, pod_of, render, template
 
 BOTH = {"require": True, "add": True, "namespaces": ["research"]}
 TF_JOB = {"group": "kubeflow.org", "kind": "TFJob", "resource": "tfjobs"}
@@ -16,6 +16,14 @@ def served(*versions):
 def test_the_gate_is_neither_required_nor_added(values):
     policies = [each["metadata"]["name"] for each in render(values) if each["kind"].endswith("AdmissionPolicy")]
     assert sorted(policies) == ["usher-own-pods", "usher-own-user", "usher-pod-user"]
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_operator_believes_a_pods_user_only_where_a_policy_checks_it(enabled):
+    objects = render({"admissionPolicy": {"enabled": enabled}})
+    (container,) = pod_of(objects)["spec"]["containers"]
+    is_checked = any(each["metadata"]["name"] == "usher-pod-user" for each in objects)
+    assert ("--trust-user-annotation" in container["args"], is_checked) == (enabled, enabled)
 
 
 def test_the_mutating_policy_takes_the_newest_version_that_is_served():
