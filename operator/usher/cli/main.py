@@ -1,5 +1,7 @@
 """The `usher` command. Each command imports what it needs when it runs, so that `--help` returns at once."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -94,6 +96,9 @@ def usher(
 
 
 def main() -> None:
+    # By default, Python walks all that has been imported many times while a command starts, and again as it exits.
+    gc.set_threshold(20_000, 10, 10)
+    atexit.register(gc.freeze)
     app(prog_name=program())
 
 

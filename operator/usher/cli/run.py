@@ -107,9 +107,8 @@ def run(
                 metrics_port=metrics_port,
             )
             metrics = Metrics()
-            # By default, garbage collection takes half the time of listing a large cluster, and frees nothing.
+            # What has been imported stays, so the garbage collector need not walk it while a large cluster is listed.
             gc.freeze()
-            gc.set_threshold(20_000, 10, 10)
             await Process(api, settings, metrics, WATCHED, lambda leader: Operator(leader, settings, metrics)).run()
 
     logs.configure(log_level)
