@@ -1,5 +1,6 @@
 """Set-up that every test shares."""
 
+import gc
 import os
 import signal
 
@@ -12,6 +13,8 @@ for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
 
 # Kubernetes' programs spend much of their time collecting garbage. More memory for them makes the tests quicker.
 os.environ.setdefault("GOGC", "400")
+# The same goes for Python. This is the setting of the operator and the command.
+gc.set_threshold(20_000, 10, 10)
 
 # A shell starts a background job with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -21,3 +24,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The modules and the collected tests stay to the end, so the garbage collector need not walk them again."""
+    gc.freeze()

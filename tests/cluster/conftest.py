@@ -53,9 +53,11 @@ another client, use `proxy.kubeconfig()`. Choose calls by verb=, resource=, meth
 
 import pytest
 
+from tests.cluster.harness import file_order, watch_caches
 from tests.cluster.harness.audit import Audit
 from tests.cluster.harness.cluster import Cluster
 from tests.cluster.harness.operator import Operator
+from usher.sandbox.control_plane import API_SERVER
 from usher.sandbox.proxy import FaultProxy
 
 
@@ -66,7 +68,7 @@ def audit(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared_cluster(audit):
-    with Cluster.start(flags=audit.flags) as cluster:
+    with Cluster.start(flags={API_SERVER: [*audit.flags[API_SERVER], watch_caches.FLAG]}) as cluster:
         cluster.install_roles()
         yield cluster
 
@@ -104,6 +106,11 @@ def operator(cluster, shared_operator, request):
     shared_operator.begin_test(request.getfixturevalue("proxy") if "proxy" in request.fixturenames else None)
     yield shared_operator
     shared_operator.end_test()
+
+
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):  # Only a parallel run gains from another order.
+        items.sort(key=lambda item: file_order.longest_first(item.path))
 
 
 @pytest.hookimpl(wrapper=True)
