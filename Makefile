@@ -39,7 +39,7 @@ test-unit: $(VENV)/.dev bytecode ## The tests that need no cluster
 	$(BIN)/pytest -q -n 2 tests/unit
 
 test-cluster: $(VENV)/.dev bytecode ## The tests against a real API server
-	$(BIN)/pytest -q -n 4 --dist loadfile tests/cluster
+	$(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder --durations 15 tests/cluster
 
 test-node: TESTS ?= tests/node --ignore tests/node/test_torchrun.py
 test-node: $(VENV)/.dev bytecode ## The image and the chart with a real kubelet. Needs root
