@@ -301,7 +301,7 @@ def test_the_documented_uninstall_leaves_no_pod_gated(cluster):
     ada = install(cluster, require=True, add=HAS_MUTATING_POLICIES)
     operator = Operator(cluster, cluster.audit)
     cluster.operators = [operator]
-    operator.start("--trust-user-annotation")
+    operator.start("--trust-pod-user")
     # Under every policy, the operator still runs its own requests, and releases other pods.
     ada.create(session("own", {"accelerator": {"type": "L4"}}, user="ada"))
     ada.create(owner("Job", work(user="Ada"), "released"))

@@ -32,7 +32,7 @@ spec:
             - {{ printf "--placeholder-image=%s" .Values.placeholderImage | quote }}
             - --log-level={{ lower .Values.logLevel }}
             {{- if .Values.admissionPolicy.enabled }}
-            - --trust-user-annotation
+            - --trust-pod-user
             {{- end }}
           env:
             - name: USHER_IDENTITY

@@ -64,10 +64,10 @@ def run(
     placeholder_image: Annotated[
         str, typer.Option(help="The image of the pods that ask an autoscaler for nodes.", rich_help_panel="Pools")
     ] = Settings.placeholder_image,
-    trust_user_annotation: Annotated[
+    trust_pod_user: Annotated[
         bool,
         typer.Option(
-            "--trust-user-annotation",
+            "--trust-pod-user",
             help="Charge a gated pod to its usher.dev/user. Use this only where admission checks that annotation.",
         ),
     ] = False,
@@ -102,7 +102,7 @@ def run(
                 identity=identity or f"{socket.gethostname()}_{secrets.token_hex(4)}",
                 api_qps=api_qps,
                 placeholder_image=placeholder_image,
-                trusts_user_annotation=trust_user_annotation,
+                trusts_user_annotation=trust_pod_user,
                 health_port=health_port,
                 metrics_port=metrics_port,
             )

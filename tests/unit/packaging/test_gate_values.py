@@ -23,7 +23,7 @@ def test_the_operator_believes_a_pods_user_only_where_a_policy_checks_it(enabled
     objects = render({"admissionPolicy": {"enabled": enabled}})
     (container,) = pod_of(objects)["spec"]["containers"]
     is_checked = any(each["metadata"]["name"] == "usher-pod-user" for each in objects)
-    assert ("--trust-user-annotation" in container["args"], is_checked) == (enabled, enabled)
+    assert ("--trust-pod-user" in container["args"], is_checked) == (enabled, enabled)
 
 
 def test_the_mutating_policy_takes_the_newest_version_that_is_served():
