@@ -23,7 +23,7 @@ class BenchmarkEnvironment:
     def __init__(self, cluster):
         self.cluster = cluster
         self.operator = None
-        # When each pod was first seen bound.
+        # When each pod was first seen bound, by its name. No benchmark uses one name in two namespaces.
         self.bound = {}
         # When each bound pod was first seen to be deleted.
         self.told_to_stop = {}
@@ -74,10 +74,10 @@ class BenchmarkEnvironment:
 
         async def read():
             api, places, count = self.cluster.api, {}, 0
-            async for pod in api.list(kinds.PODS, "default", labelSelector=names.UID_LABEL):
+            async for pod in api.list(kinds.PODS, labelSelector=names.UID_LABEL):
                 labels = pod["metadata"]["labels"]
                 places[labels[names.UID_LABEL], int(labels[names.INDEX_LABEL])] = pod["spec"].get("nodeName")
-            async for session in api.list(kinds.SESSIONS, "default"):
+            async for session in api.list(kinds.SESSIONS):
                 status = session["status"]
                 if status["phase"] == "Running":
                     count += 1
@@ -116,7 +116,7 @@ class BenchmarkEnvironment:
 
     async def _watch_bindings(self):
         api = self.cluster.api
-        url = api.login.server + kinds.PODS.path("default")
+        url = api.login.server + kinds.PODS.path(None)
         params = {"watch": "true", "fieldSelector": "spec.nodeName!=", "timeoutSeconds": "86400"}
         while True:
             async with api.session.get(url, params=params, headers={"Accept": _METADATA_WATCH}, timeout=None) as reply:
