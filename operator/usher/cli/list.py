@@ -64,7 +64,8 @@ def list_requests(
 
     async def show(api: "Api") -> bool:
         where = namespace or api.login.namespace
-        query = Query(None if all_namespaces else where, await _array_name(api, array, where), selector, is_trace)
+        of_array = await _array_name(api, array, where)
+        query = Query(None if all_namespaces else where, of_array, selector, is_trace, with_workloads=True)
         wanted = ListFilter(await own_name(api) if mine else user, phases, with_old=everything or bool(array))
         if is_trace:
             from usher.cli.views.request_trace import show_trace

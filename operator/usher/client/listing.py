@@ -1,4 +1,4 @@
-"""Lists the servers, sessions and arrays of a namespace. It reads no status into a model, which would be slow."""
+"""Lists the requests and the arrays of a namespace. It reads no status into a model, which would be slow."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -11,7 +11,7 @@ from usher.client.tasks import beside, raise_if_refused
 from usher.kube.client import Api
 from usher.kube.errors import ApiError
 from usher.kube.informer import Informer
-from usher.kube.kinds import SERVERS, SESSIONS, Kind
+from usher.kube.kinds import SERVERS, SESSIONS, WORKLOADS, Kind
 
 _PLAN_LABEL = f"{names.GROUP}/plan"
 
@@ -26,10 +26,16 @@ class Query:
     labels: str | None = None
     # Lists the sessions of every array, and not the arrays.
     expands_arrays: bool = False
+    # Lists the WorkloadAssignments too, which can be looked at but not run, stopped or edited.
+    with_workloads: bool = False
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
-        return (SESSIONS,) if self.array else (SERVERS, SESSIONS) if self.expands_arrays else ALL_KINDS
+        if self.array:
+            return (SESSIONS,)
+        if self.expands_arrays:
+            return SERVERS, SESSIONS
+        return (*ALL_KINDS, WORKLOADS) if self.with_workloads else ALL_KINDS
 
     @property
     def selector(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from usher.api import names
+from usher.api.names import Json
 from usher.client import waiting
 from usher.client.errors import NOT_INSTALLED as NOT_INSTALLED
 from usher.client.errors import ClientError, NotFound
@@ -13,7 +14,7 @@ from usher.client.stored import ALL_KINDS, NOUNS, SHORT_NAMES
 from usher.client.stored_request import AnyStored, StoredRequest, stored
 from usher.kube.client import Api
 from usher.kube.errors import ApiError
-from usher.kube.kinds import ARRAYS, JOBS, PODS, SERVERS, SESSIONS, Kind
+from usher.kube.kinds import ARRAYS, JOBS, PODS, SERVERS, SESSIONS, WORKLOADS, Kind
 
 _KINDS = {
     word: kind
@@ -29,13 +30,13 @@ def kind_called(word: str) -> Kind | None:
 async def workload_reference(api: Api, reference: str, namespace: str | None) -> str | None:
     """Returns `KIND/NAME` if a reference means a pod or another controller's object, and None if it means a request.
 
-    A name alone means a request, except in a cluster that cannot have any.
+    A name alone means one of Usher's objects, except in a cluster that cannot have any.
     """
     word, slash, _ = reference.strip().partition("/")
     if slash:
         return None if not word or kind_called(word) else reference.strip()
     if await is_installed(api):
-        return None
+        return f"wa/{word}" if await _assignment_called(api, word.lower(), namespace or api.login.namespace) else None
     for kind in (PODS, JOBS):
         with suppress(ApiError):
             if await api.get(kind, word.lower(), namespace or api.login.namespace):
@@ -105,7 +106,19 @@ async def find_decided(api: Api, reference: str, namespace: str | None) -> AnySt
     return await waiting.until_decided(api, await find_any(api, reference, namespace))
 
 
+async def _assignment_called(api: Api, name: str, namespace: str) -> Json | None:
+    with suppress(ApiError):
+        return await api.get(WORKLOADS, name, namespace)
+    return None
+
+
 async def _suggestion(api: Api, name: str, namespace: str, kinds: Sequence[Kind]) -> str:
+    if assignment := await _assignment_called(api, name, namespace):
+        owners = [
+            f"{each['kind'].lower()}/{each['name']}" for each in assignment["metadata"].get("ownerReferences", ())
+        ]
+        owner = owners[0] if owners else "its pods"
+        return f" That is a {names.WORKLOAD}, which only why and fix take. Use kubectl on {owner}."
     known: set[str] = set()
     for kind in kinds:
         try:

@@ -1,5 +1,6 @@
 """Explains the pods that have Usher's gate by their WorkloadAssignment, since only the operator decides on them."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 
 import orjson
@@ -16,6 +17,7 @@ from usher.model.wording import listed
 from usher.model.workloads.members import read_member
 from usher.planning.pods.values import Finding, Remedy, State
 
+_PAUSES = (0.25, 0.75, 1.0)
 _GATED = f"it has the gate {names.ASSIGNMENT_GATE}"
 _UNGATE = Remedy("FixSpec", "Or let the pods go without Usher: remove the gate from the template, and run usher ungate")
 
@@ -24,7 +26,7 @@ async def gated_parts(api: Api, namespace: str, pods: Sequence[Json], shown: set
     """`pods` are all the gated pods that a patch has to reach. The parts name those whose name is in `shown`."""
     names_shown = [name for each in pods if (name := each["metadata"]["name"]) in shown]
     try:
-        assignments = {each["metadata"]["name"]: each async for each in api.list(WORKLOADS, namespace)}
+        assignments = await _once_answered(api, namespace, pods[0])
     except ApiError as error:
         if error.status == 403:
             message = f"{_GATED}, and you may not list workloadassignments, which say what it waits for"
@@ -39,6 +41,16 @@ async def gated_parts(api: Api, namespace: str, pods: Sequence[Json], shown: set
         groups.setdefault(next((each for each in assignment_names(pod) if each in assignments), None), []).append(pod)
     parts = (_part(assignments.get(name or ""), members) for name, members in groups.items())
     return [each._replace(pods=own) for each in parts if (own := [name for name in each.pods if name in shown])]
+
+
+async def _once_answered(api: Api, namespace: str, pod: Json) -> dict[str, Json]:
+    """Lists the WorkloadAssignments by name. The pod may be new, so the operator gets a moment to answer for it."""
+    for pause in (*_PAUSES, 0):
+        found = {each["metadata"]["name"]: each async for each in api.list(WORKLOADS, namespace)}
+        if any(StoredRequest(found[name]).is_current for name in assignment_names(pod) if name in found):
+            break
+        await asyncio.sleep(pause)
+    return found
 
 
 def assignment_names(pod: Json) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Works out why the pods of an object do not run: it reads what is needed, and has `planning/pods/` explain each."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -43,7 +42,7 @@ async def _of_assignment(api: Api, assignment: Json) -> Report:
     namespace, name = assignment["metadata"]["namespace"], assignment["metadata"]["name"]
     listed = await list_if_allowed(api, PODS, namespace, {"fieldSelector": "spec.nodeName="}) or ()
     pods = [each for each in listed if has_gate(each) and name in assignment_names(each)]
-    parts = await gated_parts(api, namespace, pods, {each["metadata"]["name"] for each in pods})
+    parts = await gated_parts(api, namespace, pods, {each["metadata"]["name"] for each in pods}) if pods else []
     return Report(assignment, parts or [Part(Finding("Running", "Released", "none of its pods has the gate"))])
 
 
@@ -54,8 +53,10 @@ class _Investigation:
         self._live = [each for each in family.pods if not (has_ended(each) or "deletionTimestamp" in each["metadata"])]
         own = [each for each in family.pods if family.is_below(each, family.subject)]
         live = {each["metadata"]["uid"] for each in self._live}
-        # Pods that are over are worth telling of only where there are no others.
-        self._own = [each for each in own if each["metadata"]["uid"] in live] or own
+        self._own = [each for each in own if each["metadata"]["uid"] in live]
+        # Pods that are over are worth telling of only where there are no others, and they are not of an earlier run.
+        if not self._own and built_in_kind(family.subject) != "CronJob":
+            self._own = own
         self._shown = {each["metadata"]["name"] for each in self._own}
 
     async def parts(self, say: Progress) -> list[Part]:
@@ -117,12 +118,14 @@ class _Investigation:
     def _short_of_pods(self) -> Iterator[tuple[Json, int]]:
         """Yields each controller that has fewer pods than it should, with how many are missing."""
         family = self._family
-        made = Counter((owner_reference(each) or {}).get("uid") for each in self._live)
+        made: dict[object, list[Json]] = {}
+        for pod in self._live:
+            made.setdefault((owner_reference(pod) or {}).get("uid"), []).append(pod)
         for uid, owner in family.controllers.items():
             if family.is_below(owner, family.subject) and "deletionTimestamp" not in owner["metadata"]:
-                own = [each for each in self._live if (owner_reference(each) or {}).get("uid") == uid]
+                own = made.get(uid, [])
                 is_held = creates_one_by_one(owner) and not all(map(_is_ready, own))
-                if (missing := wanted_pods(owner) - made[uid]) > 0 and not is_held:
+                if (missing := wanted_pods(owner) - len(own)) > 0 and not is_held:
                     yield owner, 1 if creates_one_by_one(owner) else missing
 
     async def _missing_case(self, owner: Json, missing: int) -> Case:

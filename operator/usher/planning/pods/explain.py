@@ -33,7 +33,9 @@ def explain(case: Case, view: SchedulerView) -> Finding:
     if planned and _can_be_fixed(obstacles, planned):
         fixes = fixes_for(case, view, [each.mend for each in obstacles if each.mend])
         fixes = [_unchecked(each) if "Pod" in view.unread else each for each in fixes]
-        advice = (each for each in finding.remedies if not (fixes and each.action == "FixSpec"))
+        # Advice to change the pod only repeats the reason, or a fix that does nothing but remove the obstacle.
+        is_repeated = any(each.action == "FixSpec" or not obstacles for each in fixes)
+        advice = (each for each in finding.remedies if not (is_repeated and each.action == "FixSpec"))
         finding = finding._replace(remedies=[*fixes, *advice])
     return finding._replace(facts=[*finding.facts, *_facts(case, finding)])
 

@@ -69,7 +69,9 @@ def _remedy(
     effect = warning_for_pod(case.pod, edit(case.pod) or case.pod, len(case.pods))
     remedy = Remedy(proposal.action, message[0].upper() + message[1:], effect)
     if source is None:
-        return remedy.warned("Usher cannot find the template that this pod was made from, so it has no patch")
+        if case.owners and built_in_kind(case.owners[0]):
+            return remedy.warned("the template has been edited since this pod was made, so there is no patch")
+        return remedy.warned("Usher cannot find the template that this pod was made from, so there is no patch")
     return with_patch(remedy, case, source, edit, [each.in_owner for each in mends if each.in_owner])
 
 

@@ -9,7 +9,6 @@ from usher.model.wording import count
 from usher.model.workloads.owners import (
     OwnTemplate,
     built_in_kind,
-    is_made_from,
     is_outdated,
     owner_reference,
     reference_to,
@@ -51,7 +50,8 @@ def source_of(case: Case) -> Source | None:
 
 def replaced_with(case: Case, source: Source) -> list[Json]:
     """Returns the other pods that come from the same templates."""
-    return [pod for pod in case.siblings if any(is_made_from(pod, each.template) for each in source.templates)]
+    paths = {each.path for each in source.templates}
+    return [pod for pod in case.siblings if any(each.path in paths for each in templates_of(pod, source.body))]
 
 
 def with_patch(
@@ -79,7 +79,7 @@ def with_patch(
     return _with_steps(remedy._replace(target=source.body, patch=patch, template=template), case, source)
 
 
-def _with_steps(remedy: Remedy, case: Case, source: Source) -> Remedy | None:
+def _with_steps(remedy: Remedy, case: Case, source: Source) -> Remedy:
     target, others = source.body, replaced_with(case, source)
     waiting = [each for each in (*case.pods, *others) if case.exists and not each["spec"].get("nodeName")]
     running = sum(bool(each["spec"].get("nodeName")) for each in others)
@@ -88,15 +88,18 @@ def _with_steps(remedy: Remedy, case: Case, source: Source) -> Remedy | None:
     match built_in_kind(target):
         case "Pod":
             # A pod accepts more tolerations, and nothing else that decides its place.
-            return remedy._replace(recreates=not all(each["path"] == "/spec/tolerations" for each in remedy.patch))
+            return remedy._replace(
+                recreates=not all(each["path"].startswith("/spec/tolerations") for each in remedy.patch)
+            )
         case "Job":
             if all(_job_accepts(target, each["path"]) for each in remedy.patch):
                 return remedy
-            # Its owner would make the Job again as it was.
+            if above := owner_reference(target):
+                where = f"make this change in the {above['kind']} {above['name']}, and create that again"
+                return Remedy(remedy.action, remedy.message, f"a Job's template cannot be changed, so {where}")
             remedy = remedy._replace(recreates=True)
             if succeeded := (target.get("status") or {}).get("succeeded"):
                 remedy = remedy.warned(f"the work of {count(succeeded, 'finished pod')} is done again")
-            return None if owner_reference(target) else remedy.warned(stops) if stops else remedy
         case "CronJob":
             kept = f"it counts from the next run, since {reference_to(case.owners[0])} keeps its template"
             return remedy._replace(deletes=() if running else case.owners[:1]).warned(kept)

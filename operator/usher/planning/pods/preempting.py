@@ -15,6 +15,9 @@ from usher.planning.pods.scheduler_view import SchedulerView
 from usher.planning.pods.values import Finding, Remedy
 from usher.planning.search.combinations import Search
 
+# Only a rule that looks beyond one node can make the first node fail, and each try of such a rule reads every node.
+_MOST_NODES = 64
+
 
 def by_preemption(pod: Json, request: Request, view: SchedulerView, snapshot: Snapshot) -> Finding | None:
     if pod["spec"].get("preemptionPolicy") == "Never" or not (below := view.below(pod)):
@@ -26,7 +29,7 @@ def by_preemption(pod: Json, request: Request, view: SchedulerView, snapshot: Sn
         left = f", and {count(ending, 'pod')} of a lower priority {'has' if ending == 1 else 'have'} yet to end"
         message = f"kube-scheduler is clearing {nominated} for it{left if ending else ''}"
         return Finding("Waiting", "Preempting", message, remedies=wait)
-    for node in _nodes_worth_trying(below, request, snapshot):
+    for node in _nodes_worth_trying(below, request, snapshot)[:_MOST_NODES]:
         if _fits_on(node, below[node], request, snapshot):
             message = f"it fits once kube-scheduler has stopped pods of a lower priority, as it can on {node}"
             return Finding("Waiting", "Preempting", message, remedies=wait)

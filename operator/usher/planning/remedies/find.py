@@ -92,14 +92,12 @@ def find_remedies(trials: Trials, decision: Decision) -> list[Proposal]:
     reductions.sort(key=lambda reduction: reduction.requirement in decision.failed)
     substituted = partial(_substituted, trials, context, failed)
 
-    def substituted_and_reduced() -> Edit | None:
+    def substituted_and_reduced(kinds: Sequence[SubstitutionKind] = EVERY_KIND) -> Edit | None:
         # If two requirements exclude each other, the one that fits may be the one that has to change.
-        edit = substituted(EVERY_KIND, reductions) or _substituted(
-            trials, context, request.requirements, EVERY_KIND, reductions
-        )
+        edit = substituted(kinds, reductions) or _substituted(trials, context, request.requirements, kinds, reductions)
         failed_first = tuple(sorted(request.requirements, key=lambda each: each not in failed))
         if not edit and failed_first != request.requirements:
-            edit = _substituted(trials, context, failed_first, EVERY_KIND, reductions)
+            edit = _substituted(trials, context, failed_first, kinds, reductions)
         return edit and _reduced(trials, edit, reductions)
 
     rounds: list[list[Callable[[], Edit | None]]] = [
@@ -121,6 +119,9 @@ def find_remedies(trials: Trials, decision: Decision) -> list[Proposal]:
     found += [each for kind in _RELAXATIONS for each in _checked(trials, partial(substituted, [kind]))]
     if not found and any(next(kind(context, each), None) for kind in _RELAXATIONS for each in request.requirements):
         found += _checked(trials, partial(_substituted, trials, context, request.requirements, _RELAXATIONS))
+    if not found and request.is_as_written:
+        # Such a pod often has several rules in its way, so a looser rule is tried together with everything else.
+        found += _checked(trials, partial(substituted_and_reduced, (*EVERY_KIND, affinities, spreads)))
     proposals = [proposal for proposal, _ in sorted(found, key=lambda each: _rank(*each))]
     # On a large cluster, one search may run out of work and settle for fewer pods than another found room for.
     fewer_pods = [each for each in proposals if each.action == "ReduceReplicas" and len(request.requirements) == 1]

@@ -71,5 +71,7 @@ def differences(old: object, new: object, path: str) -> Iterator[Json]:
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from differences(before, after, f"{path}/{index}")
+    elif isinstance(old, list) and isinstance(new, list) and old and new[: len(old)] == old:
+        yield from ({"op": "add", "path": f"{path}/-", "value": each} for each in new[len(old) :])
     elif old != new:
         yield {"op": "replace", "path": path, "value": new}
