@@ -20,6 +20,7 @@ from usher.controller.policies.policy_status import PolicyStatusWriter
 from usher.controller.pools.catalog_status import CatalogStatusWriter
 from usher.controller.pools.placeholder_writer import PlaceholderWriter
 from usher.controller.requests.actions import Actions
+from usher.controller.requests.claim_templates import ClaimTemplates
 from usher.controller.requests.creating import Creator
 from usher.controller.requests.group_pod_writer import GroupPodWriter
 from usher.controller.requests.output_reader import OutputReader
@@ -70,8 +71,14 @@ class Operator:
         services = Services(api, creator, tokens, statuses.records)
         pod_writer = PodWriter(api, creator, scheduler)
         self._unmanaged_pods = UnmanagedPods(scheduler.state, pod_writer)
+        self._claim_templates = ClaimTemplates(api, creator, scheduler.state)
         actions = Actions(
-            statuses, pod_writer, GroupPodWriter(api, scheduler, pod_writer), services, self._placeholders
+            statuses,
+            pod_writer,
+            GroupPodWriter(api, scheduler, pod_writer),
+            services,
+            self._placeholders,
+            self._claim_templates,
         )
         self._reconciler = Reconciler(
             scheduler, statuses, actions, work_queue, self._dry_runner, OutputReader(api), tokens, metrics
@@ -111,6 +118,7 @@ class Operator:
                 tasks.create_task(self._after_changes(self._policies.write_edited, at_most_every=0.2))
                 tasks.create_task(self._policies.retry_failed())
                 tasks.create_task(self._after_changes(self._unmanaged_pods.reconcile, at_most_every=1.0))
+                tasks.create_task(self._after_changes(self._claim_templates.delete_unused, at_most_every=0.5))
                 tasks.create_task(self._after_changes(self._usage_store.keep_saved, at_most_every=1.0))
                 tasks.create_task(self._after_changes(self._bad_node_store.save, at_most_every=1.0))
                 tasks.create_task(self._after_changes(self._report_usage, at_most_every=2.0))
@@ -142,6 +150,9 @@ class Operator:
         cycle = self._scheduler.run_cycle()
         for error in cycle.errors:
             self._report_error(error)
+        while skipped := self._scheduler.state.skipped_slices:
+            name, problem = skipped.pop(0)
+            logger.warning("a ResourceSlice is skipped", extra={"fields": {"name": name, "problem": problem}})
         self._reconciler.take_answers(cycle.answers, cycle.time)
         for uid in cycle.affected_requests:
             if record := self._statuses.records.get(uid):

@@ -31,6 +31,7 @@ WATCHED = (
     kinds.STORAGE_CLASSES,
     kinds.SERVICES,
     *kinds.OPTIONAL,
+    *kinds.DRA,
 )
 
 
@@ -45,6 +46,7 @@ class Router:
     ) -> None:
         self._scheduler, self._reconciler, self._statuses, self._services = scheduler, reconciler, statuses, services
         self._arrays = arrays
+        scheduler.state.snapshot.dra.is_watched = True
         # These kinds are kept whole, by name, because their statuses are written.
         self.bodies: dict[Kind, dict[str, Json]] = {kinds.CATALOGS: {}, kinds.POLICIES: {}}
         # The namespace and name of each uid, and the uid that now has each namespace and name.
@@ -65,6 +67,8 @@ class Router:
         return set(self._names[kind])
 
     def cannot_watch(self, kind: Kind) -> None:
+        if kind in kinds.DRA:
+            self._scheduler.state.snapshot.dra.is_watched = False
         if kind != kinds.ARRAYS:
             self._scheduler.state.snapshot.storage.unwatched.add(kind.name)
 

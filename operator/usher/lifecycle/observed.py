@@ -102,6 +102,8 @@ class Observed(NamedTuple):
     is_released: bool = True
     # Whether the API server has yet to answer a create or a release, so that a pod may run which `pods` lacks.
     is_creating_pods: bool = False
+    # Since when Kubernetes has been due to free the resource claim of one of its ended pods.
+    claim_left_since: float | None = None
     # The pods of a WorkloadAssignment. Its status says which slot each has, so `pods` is worked out from the two.
     group: GroupView = _NO_GROUP
 

@@ -34,6 +34,8 @@ NextStatus = dict[Phase | None, Callable[[Request, RequestStatus, Observed, Cloc
 
 # How long past their grace period Usher waits for pods to end, before it goes on without them.
 STOPPING_SECONDS = 120.0
+# How long it waits for their claims to be freed. Without those devices, the next attempt might take a fallback.
+_CLAIM_SECONDS = 10.0
 # A run of this length ends a series of failures, and so the doubling of the back-off.
 STEADY_SECONDS = 600.0
 
@@ -153,6 +155,9 @@ def _stopping(request: Request, status: RequestStatus, observed: Observed, clock
         message = describe_places(request, status.requirements)
         return status.but(phase="Running", stopping=None, spec_hash=None, message=message)
     if waits_for_pods_to_end(request, status, observed, clock):
+        return status
+    is_last = stopping.reason in ("Completed", "Cancelled")
+    if observed.claim_left_since and not (is_last or clock.passed(observed.claim_left_since + _CLAIM_SECONDS)):
         return status
 
     if stopping.reason == "Completed":

@@ -6,9 +6,12 @@ anything from a tenant's template.
 
 from usher.api import names
 from usher.api.names import Json
+from usher.manifests.claim_templates import add_claim, claim_template, device_request
 from usher.manifests.metadata import NO_EVICTION
 from usher.model.cluster.catalog import Pool
+from usher.model.pods.pod import Pod
 from usher.model.pods.pod_rules import REQUIRED
+from usher.model.pods.resource_claims import MOST_DEVICES_PER_CLAIM
 from usher.model.pods.resources import Resources, to_quantities
 from usher.model.pods.selectors import HOSTNAME_LABEL
 from usher.model.requests.naming import digest
@@ -28,7 +31,8 @@ _LONGEST_DEADLINE = 2**31 - 1
 
 
 def node_digest(pool: Pool) -> str:
-    return digest(repr((sorted(pool.labels.items()), pool.listed_taints, sorted(pool.node.allocatable.items()))), 4)
+    shape = sorted(pool.labels.items()), pool.listed_taints, sorted(pool.node.allocatable.items())
+    return digest(repr((*shape, *(each.dra.device_class for each in pool.node.devices if each.dra))), 4)
 
 
 def scale_up_prefix(uid: str, pool: Pool) -> str:
@@ -47,8 +51,11 @@ def build_scale_up_pod(
     for resource in pool.node.allocatable.keys() & {"cpu", "memory"}:
         needs[resource] = max(int(pool.node.allocatable[resource] * _NODE_SHARE), load.get(resource, 0))
     needs |= {device.resource: device.count for device in pool.node.devices}
-    quantities = to_quantities(needs)
+    claimed = {device.resource for device in pool.node.devices if device.dra}
+    quantities = to_quantities({resource: amount for resource, amount in needs.items() if resource not in claimed})
     pod["spec"]["containers"][0]["resources"] = {"requests": quantities, "limits": quantities}
+    if claimed:
+        add_claim(pod["spec"], pod["spec"]["containers"], name)
     apart = {
         "labelSelector": {"matchExpressions": [{"key": PLACEHOLDER_LABEL, "operator": "Exists"}]},
         "topologyKey": HOSTNAME_LABEL,
@@ -56,6 +63,19 @@ def build_scale_up_pod(
     required = {key: value for device in pool.node.devices for key, value in device.node_selector}
     pod["spec"] |= {"nodeSelector": required | dict(pool.labels), "affinity": {"podAntiAffinity": {REQUIRED: [apart]}}}
     return pod
+
+
+def build_scale_up_template(pod: Pod, pool: Pool) -> Json:
+    """Builds the template of a scale-up pod's claim. The pod owns it, so that it goes when the pod does."""
+    owner = {"apiVersion": "v1", "kind": "Pod", "name": pod.name, "uid": pod.uid, "controller": True}
+    labels = {key: pod.footprint.labels[key] for key in (PLACEHOLDER_LABEL, POOL_LABEL)}
+    metadata = {"name": pod.name, "namespace": pod.namespace, "labels": labels, "ownerReferences": [owner]}
+    requests, left = [], MOST_DEVICES_PER_CLAIM
+    for number, device in enumerate(pool.node.devices):
+        if device.dra and (count := min(device.count, left)):
+            requests.append(device_request(f"devices-{number}", device.dra.device_class, count))
+            left -= count
+    return claim_template(metadata, requests)
 
 
 def build_keep_node_pod(

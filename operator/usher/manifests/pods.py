@@ -1,11 +1,13 @@
 """Builds the pods of a placed request, and the dry-run pod that shows what admission would make of a template."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import groupby
 
 from usher.api import names
 from usher.api.names import Json
 from usher.api.status import Assigned, RequestStatus
+from usher.manifests.claim_templates import add_claim, template_name
 from usher.manifests.defaults import HOME_VOLUME, give_share, with_defaults
 from usher.manifests.environment import own_variables, shared_variables, with_variables
 from usher.manifests.host_network import own_leader_port, with_port
@@ -14,6 +16,7 @@ from usher.manifests.visible_devices import hide_unassigned_devices
 from usher.model.pods.pod import Slot
 from usher.model.pods.pod_rules import REQUIRED
 from usher.model.requests import naming
+from usher.model.requests.claimed_devices import claim_of
 from usher.model.requests.request import Request, Requirement
 
 RELEASE_PATCH = {"spec": {"schedulingGates": [{"$patch": "delete", "name": names.SCHEDULING_GATE}]}}
@@ -27,11 +30,14 @@ def build_pods(
     for name, group in groupby(slots, key=lambda slot: slot.requirement):
         requirement, assigned = request.requirement(name), places[name]
         assert requirement is not None, "the lifecycle withdraws an attempt whose spec has changed"
-        base = _base(request, requirement, assigned, gated, assigns_ids)
+        # The pods differ in whether they ask a device plugin or have a claim. Each kind is built once.
+        base_with = cache(partial(_base, request, requirement, assigned, gated, assigns_ids))
         variables = shared_variables(request, status, requirement, assigned)
         leader_port = own_leader_port(request, requirement, status.attempt)
         for slot in group:
             own = own_variables(request, assigned, slot.number)
+            claim = claim_of(assigned, slot.number)
+            base = base_with(template_name(request, status.attempt, name, assigned, claim) if claim else None)
             pod = _pod(request, base, slot, assigned.nodes[slot.number], own + variables)
             if leader_port and slot.number == 0:
                 pod["spec"]["containers"] = with_port(pod["spec"], leader_port)
@@ -57,19 +63,29 @@ def build_dry_run_pod(request: Request, requirement: Requirement, *, assigns_ids
     return pod
 
 
-def _base(request: Request, requirement: Requirement, assigned: Assigned, gated: bool, assigns_ids: bool) -> Json:
+def _base(
+    request: Request,
+    requirement: Requirement,
+    assigned: Assigned,
+    gated: bool,
+    assigns_ids: bool,
+    claim_template: str | None,
+) -> Json:
     pod, template = with_defaults(request, requirement, assigned.image, assigns_ids=assigns_ids), requirement.template
     spec, annotations = pod["spec"], pod["metadata"]["annotations"]
     annotations[names.USER_ANNOTATION] = request.spec.user or ""
     annotations[names.ACCELERATOR_ANNOTATION] = f"{assigned.count} x {assigned.accelerator}"
     if request.settings.has_maximum:
         annotations[names.UNDER_MAXIMUM_ANNOTATION] = "true"
-    if assigned.resource:
+    if claim_template:
+        inits = [spec["initContainers"][index] for index, _ in template.init_devices]
+        add_claim(spec, [spec["containers"][template.device_container], *inits], claim_template)
+    elif assigned.resource:
         _request_devices(spec["containers"][template.device_container], assigned.resource, assigned.count)
-        if assigned.share:
-            give_share(spec, template.device_container, assigned.share)
         for index, count in template.init_devices:
             _request_devices(spec["initContainers"][index], assigned.resource, min(count, assigned.count))
+    if assigned.resource and assigned.share:
+        give_share(spec, template.device_container, assigned.share)
     if not assigned.resource or assigned.hides_devices:
         fell_back_to_cpu = not assigned.resource and requirement.candidates[0].wanted is not None
         hide_unassigned_devices(spec, assigned.resource, fell_back_to_cpu=fell_back_to_cpu)

@@ -9,8 +9,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from usher.accelerators import Device
 from usher.model.cluster.bad_nodes import BadNodes
 from usher.model.cluster.catalog import Catalog, Pool
+from usher.model.cluster.device_claims import DeviceId
+from usher.model.cluster.dynamic_resources import DynamicResources
 from usher.model.cluster.node import Node
 from usher.model.cluster.node_index import NodeIndex
 from usher.model.cluster.ordered_nodes import OrderedNodes
@@ -63,6 +66,13 @@ class Reservation(NamedTuple):
         return self._replace(starts_at=None, may_stop=False)
 
 
+class AllocatedDevice(NamedTuple):
+    node: str
+    device: Device
+    # A tainted device is missing from its node's allocatable ones already, so a claim on it takes no more room.
+    is_allocatable: bool
+
+
 @dataclass(eq=False)
 class Snapshot:
     catalog: Catalog = field(default_factory=Catalog)
@@ -70,11 +80,12 @@ class Snapshot:
     namespaces: dict[str, Labels] = field(default_factory=dict)
     resource_quotas: dict[str, dict[str, ResourceQuota]] = field(default_factory=dict)
     storage: Storage = field(default_factory=Storage)
+    dra: DynamicResources = field(default_factory=DynamicResources)
     # Reservations are keyed by the uid of their request.
     reservations: dict[str, Reservation] = field(default_factory=dict)
     # The attempts that have a time limit, are stopping, or are backfill.
     endings: Endings = field(default_factory=Endings)
-    # By the uid of the pod, when each of Usher's deleted pods should be gone.
+    # By the uid of the pod, when each of Usher's deleted pods should be gone. So are claims that outlast a pod.
     terminating: dict[Hashable, float] = field(default_factory=dict)
     ordered_nodes: OrderedNodes = field(default_factory=OrderedNodes)
     out_of_stock: set[str] = field(default_factory=set)
@@ -124,6 +135,14 @@ class Snapshot:
     def node(self, name: str) -> Node | None:
         state = self.node_index.nodes.get(name)
         return state.node if state else None
+
+    def allocated_device(self, allocated: DeviceId) -> AllocatedDevice | None:
+        """Returns None unless a claim's device is an accelerator that one of the nodes publishes."""
+        name, entry = self.dra.find(allocated) or ("", None)
+        if not (entry and (node := self.node(name)) and (device := node.published.by_entry.get(entry.device))):
+            return None
+        is_of_plugin = any(each.resource == device.resource and not each.dra for each in node.devices)
+        return AllocatedDevice(name, device, is_of_plugin or not entry.taints)
 
     def policies_for(self, requester: Requester) -> list[Policy]:
         labels = self.namespaces.get(requester.namespace, {})
@@ -199,7 +218,8 @@ class Snapshot:
             self.volume_users.add(occupant)
         if occupant.node:
             self.node_index.add(occupant, occupant.node)
-            self.placed_pods.count(occupant, occupant.node, 1)
+            if not occupant.is_claim:
+                self.placed_pods.count(occupant, occupant.node, 1)
             if occupant.is_daemon:
                 self._emptied_node_index.add(occupant, occupant.node)
 
@@ -218,7 +238,8 @@ class Snapshot:
             self.volume_users.remove(occupant)
         if occupant.node:
             self.node_index.remove(occupant, occupant.node)
-            self.placed_pods.count(occupant, occupant.node, -1)
+            if not occupant.is_claim:
+                self.placed_pods.count(occupant, occupant.node, -1)
             if occupant.is_daemon:
                 self._emptied_node_index.remove(occupant, occupant.node)
         return occupant
@@ -234,6 +255,7 @@ class Snapshot:
             self.namespaces,
             self.resource_quotas,
             self.storage,
+            self.dra,
             accounts=self.accounts,
             node_index=self._emptied_node_index,
             limit_ranges=self.limit_ranges,

@@ -5,11 +5,10 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from usher.accelerators import covers
 from usher.api import names
 from usher.api.fields import to_duration, to_timestamp
 from usher.model.pods.occupant import Requester
-from usher.model.policies.policy import ALL_DEVICES, Budget, Policy
+from usher.model.policies.policy import ALL_DEVICES, Budget, Policy, may_be
 from usher.model.sharing.past_use import Balance, KnownBalances
 from usher.model.sharing.use_history import HOUR, MINUTE, RETENTION, UseHistory
 from usher.model.snapshot import Snapshot
@@ -74,7 +73,7 @@ def _as_limit(policy: Policy, budget: Budget, balance: Balance, requester: Reque
             f" {to_duration(budget.period)}; the budget eases at {to_timestamp(balance.eases_at)}"
             f"{' at the earliest' if balance.is_in_use else ''}"
         )
-    charge = partial(_devices_under, key)
+    charge = partial(_devices_under, policy, key)
     return Allowance(source, f"budget {key}", key, 0, 0, charge, "", "BudgetSpent", message, balance.eases_at)
 
 
@@ -86,11 +85,11 @@ def subject_of(policy: Policy, requester: Requester) -> tuple[str, ...]:
 
 def counts(key: str, model: str) -> bool:
     """Says whether a key of a budget counts the hours of a model."""
-    return key == ALL_DEVICES or covers(key, model)
+    return key == ALL_DEVICES or may_be(key, model)
 
 
-def _devices_under(key: str, charge: Charge) -> int:
-    return sum(devices for model, devices in charge.devices.items() if counts(key, model))
+def _devices_under(policy: Policy, key: str, charge: Charge) -> int:
+    return sum(devices for model, devices in charge.under(policy).devices.items() if counts(key, model))
 
 
 def _tallies(policy: Policy, requester: Requester, snapshot: Snapshot) -> Iterator[list[Requester]]:

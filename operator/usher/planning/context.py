@@ -61,6 +61,10 @@ class PlanContext:
         self.spread = request.spec.strategy == "Spread"
         self._new_nodes: dict[str, list[NodeState]] = {}
 
+    def node(self, name: str) -> Node:
+        """Returns a node of a layout, which may be one that a pool has yet to add."""
+        return self.snapshot.node(name) or self.snapshot.catalog.pools[name.partition(NEW_NODE_MARK)[0]].node
+
     def domain_of(self, node: Node) -> str | None:
         if self._single_node:
             return node.name

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from usher.accelerators import Device, covers
+from usher.accelerators import Device, plugin_resource
 from usher.api import names
 from usher.api.status import Reason
 from usher.model.cluster.catalog import Catalog
 from usher.model.pods.footprint import Footprint
 from usher.model.pods.occupant import Requester
+from usher.model.pods.resource_claims import Claimed
 from usher.model.pods.resources import Resources, figure
-from usher.model.policies.policy import ALL_DEVICES, DEFAULT_CHARGES, PLAIN_KEYS, Policy, names_a_resource
+from usher.model.policies.policy import ALL_DEVICES, DEFAULT_CHARGES, PLAIN_KEYS, Policy, may_be, names_a_resource
 from usher.model.policies.quota_usage import QuotaUsage, RequesterUsage
 from usher.model.policies.resource_quota import POD_OBJECTS, QuotaLine, ResourceQuota
 from usher.model.requests.request import Requirement
@@ -20,6 +21,7 @@ from usher.model.wording import count
 
 _COUNTS_UNNAMED = " (counting this namespace's requests without spec.user)"
 _COULD_BE_ANYONES = " (without spec.user, a request counts for every user in its namespace)"
+_NOT_CLAIMED = Claimed()
 
 
 class Tally(NamedTuple):
@@ -36,6 +38,11 @@ class Charge(NamedTuple):
     footprint: Footprint
     devices: Mapping[str, int]
     replicas: int
+    # If the pods' template has resource claims of its own, this is the charge without those.
+    without_own_claims: "Charge | None" = None
+
+    def under(self, policy: Policy) -> "Charge":
+        return self if policy.counts_own_claims or self.without_own_claims is None else self.without_own_claims
 
 
 class Allowance(NamedTuple):
@@ -72,7 +79,8 @@ def policy_allowances(policy: Policy, requester: Requester, snapshot: Snapshot) 
         totals = [sum(used_under(key, usage, policy) for usage in each.usages) for each in tallies]
         used = max(totals)
         note = tallies[totals.index(used)].note
-        found.append(Allowance(f"policy {policy.name}", key, key, limit, used, partial(policy_charge, key), note))
+        charge = partial(policy_charge, key) if policy.counts_own_claims else partial(_without_own_claims, policy, key)
+        found.append(Allowance(f"policy {policy.name}", key, key, limit, used, charge, note))
     return found
 
 
@@ -114,7 +122,7 @@ def charge_of(
 
 def unknown_model(policies: Iterable[Policy], charge: Charge, device: Device | None) -> str | None:
     """Refuses the devices that admission adds where a policy needs to know their model, which the node decides."""
-    for resource in charge.devices:
+    for resource in (charge.without_own_claims or charge).devices:
         if (device is None or resource != device.name) and (
             policy := next((each for each in policies if each.limits_models), None)
         ):
@@ -205,30 +213,42 @@ def fullest_tally(
 
 def used_under(key: str, usage: RequesterUsage, policy: Policy) -> int:
     default_charge = usage.default_charges.get(key, 0) if key in policy.quota else 0
-    return amount_under(key, usage.amounts, usage.devices) + default_charge
+    uncounted = 0 if policy.counts_own_claims else amount_under(key, usage.own_claim_amounts, usage.own_claim_devices)
+    return amount_under(key, usage.amounts, usage.devices) + default_charge - uncounted
 
 
 def amount_under(key: str, amounts: Resources, devices: Mapping[str, int]) -> int:
     """Returns how much of the given resources and devices counts against one quota key of a policy."""
     if key == ALL_DEVICES:
         return sum(devices.values())
+    if names_a_resource(key):
+        return sum(amount for name, amount in amounts.items() if plugin_resource(name) == key)
     # A resource with no domain, such as rdma/ib, looks like a type until a pod asks for it.
-    if key in PLAIN_KEYS or names_a_resource(key) or (key in amounts and key != "pods"):
+    if key in PLAIN_KEYS or (key in amounts and key != "pods"):
         return amounts.get(key, 0)
-    return sum(number for model, number in devices.items() if covers(key, model))
+    return sum(number for model, number in devices.items() if may_be(key, model))
 
 
 def policy_charge(key: str, charge: Charge) -> int:
     return amount_under(key, charge.footprint.cost, charge.devices) or DEFAULT_CHARGES.get(key, 0)
 
 
+def _without_own_claims(policy: Policy, key: str, charge: Charge) -> int:
+    return policy_charge(key, charge.under(policy))
+
+
 def _quota_charge(quota: ResourceQuota, line: QuotaLine, charge: Charge) -> int:
     footprint = charge.footprint
+    claimed = footprint.claimed or _NOT_CLAIMED
+    if line.counts_claims:
+        return claimed.quota.get(line.key, 0)
     amounts = footprint.limits if line.on_limits else footprint.cost
-    return amounts.get(line.resource, 0) if quota.covers(footprint.scope) else 0
+    return amounts.get(line.resource, 0) - claimed.devices.get(line.resource, 0) if quota.covers(footprint.scope) else 0
 
 
 def _counted(quota: ResourceQuota, line: QuotaLine, requester: Requester, quota_usage: QuotaUsage | None) -> int:
+    if line.counts_claims:
+        return quota_usage.claims.get((requester.namespace, line.key), 0) if quota_usage else 0
     scopes = quota_usage.scopes.get(requester.namespace, {}) if quota_usage else {}
     return sum(
         (usage.limits if line.on_limits else usage.requests).get(line.resource, 0)

@@ -1,16 +1,18 @@
 """The checks that refuse a request before any node is looked at."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from usher.accelerators import wanted
 from usher.api.status import Outcome, RequestStatus
 from usher.model.pods.occupant import Requester
 from usher.model.pods.pod import Pod
-from usher.model.pods.resources import read_resources
 from usher.model.policies.policy import ALL_DEVICES, Policy
+from usher.model.requests.claimed_devices import charged_devices
 from usher.model.requests.request import Request, Requirement
 from usher.model.snapshot import Snapshot
 from usher.model.wording import count
+from usher.planning.filters.own_claims import named, needs_of
 from usher.planning.filters.volumes import foreign_home
 from usher.planning.policy_rules import blocked_by_administrator, broken_rules
 from usher.planning.quota import fullest_tally
@@ -22,7 +24,7 @@ def refusal(request: Request, policies: Sequence[Policy], snapshot: Snapshot) ->
             return "Denylisted", f"policy {policy.name} {why}"
     if why := blocked_by_administrator(request, snapshot):
         return "Denylisted", why
-    if problem := request.problem or foreign_home(request, snapshot):
+    if problem := request.problem or foreign_home(request, snapshot) or _shared_claim(request, snapshot):
         return "OtherFailure", problem
     if broken := broken_rules(request, snapshot):
         return "InsufficientQuota", "; ".join(each.message for each in broken)
@@ -46,9 +48,9 @@ def unplanned_devices(pod: Pod, status: RequestStatus, snapshot: Snapshot) -> st
     if not (pod.holder and pod.slot and pod.holder.devices) or not snapshot.policies:
         return None
     assigned = next((each.assigned for each in status.requirements if each.name == pod.slot.requirement), None)
-    planned = sum(snapshot.catalog.devices_in(read_resources(assigned.resources if assigned else None)).values())
+    planned = charged_devices(assigned, snapshot.catalog)[1] if assigned else 0
     policy = next((each for each in snapshot.policies_for(pod.holder.requester) if each.limits_devices), None)
-    if policy is None or pod.holder.devices <= max(planned, assigned.count if assigned else 0):
+    if policy is None or pod.holder.devices <= planned:
         return None
     return (
         f"admission gave the pod {pod.name} {count(pod.holder.devices, 'device')} instead of {planned}, which policy"
@@ -73,16 +75,36 @@ def denial(requester: Requester, user_as_typed: str, policy: Policy) -> str | No
     return None
 
 
+def _shared_claim(request: Request, snapshot: Snapshot) -> str | None:
+    """A claim's accelerators are on one node, so all pods that name the claim have to be there too."""
+    pods: Counter[str] = Counter()
+    for index, requirement in enumerate(() if request.single_node else request.requirements):
+        for reference in dict.fromkeys(each.reference for each in needs_of(request, requirement, snapshot).asks):
+            pods[reference.claim] += requirement.replicas
+            if reference.claim and pods[reference.claim] > 1 and not request.is_as_written:
+                return (
+                    f"spec.requirements[{index}].template.spec.resourceClaims: several pods would share the"
+                    f" {named(reference)}, whose devices are on one node; set mode: SingleNode, or give each pod a"
+                    " claim of its own with resourceClaimTemplateName"
+                )
+    return None
+
+
 def _uncountable(request: Request, policy: Policy, snapshot: Snapshot) -> str | None:
     """Says why a policy cannot count the devices that the request's pods would use."""
     for index, requirement in enumerate(request.requirements):
         profile, path = requirement.profile, "spec" if request.server else f"spec.requirements[{index}]"
-        if profile.has_resource_claims and policy.limits_devices and "ResourceClaims" not in policy.allowed_uncounted:
-            return (
+        if profile.has_resource_claims and policy.limits_devices and policy.counts_own_claims:
+            lead = (
                 f"{path}.template.spec.resourceClaims: policy {policy.name} limits accelerators, and Usher cannot count"
-                " those of a claim; ask for them in accelerator, or have an administrator add ResourceClaims to the"
-                " policy's allowedUncounted"
             )
+            if not snapshot.dra.is_watched:
+                return (
+                    f"{lead} those of a claim, since it cannot read resource.k8s.io/v1; ask for them in accelerator, or"
+                    " have an administrator add ResourceClaims to the policy's allowedUncounted"
+                )
+            if missing := needs_of(request, requirement, snapshot).missing:
+                return f"{lead} them yet: {missing}"
         if (policy.allowed is not None or ALL_DEVICES in policy.quota) and (
             resource := _unknown_accelerator(requirement, policy, snapshot)
         ):

@@ -7,6 +7,7 @@ from usher.model.cluster.node_index import NodeState
 from usher.model.requests.request import Request
 from usher.model.snapshot import Snapshot
 from usher.planning.context import NEW_NODE_MARK, PlanContext
+from usher.planning.filters.own_claims import needs_of
 from usher.planning.refusal import refusal
 from usher.planning.search.combinations import Search
 from usher.planning.search.options import usual_architecture
@@ -30,7 +31,10 @@ def _closest_nodes(request: Request, snapshot: Snapshot) -> frozenset[str]:
     # Only the nodes are emptied. Quota, pool headroom and the reservations of earlier requests stay as they are now.
     drained = replace(closed, node_index=emptied.node_index, occupants=emptied.occupants)
     resources = {name for each in request.requirements for name in each.profile.footprint.cost} - {"pods"}
-    wants_devices, architecture = request.wants_devices, usual_architecture(snapshot)
+    wants_devices, architecture = (
+        request.wants_devices or _claims_devices(request, snapshot),
+        usual_architecture(snapshot),
+    )
 
     def utilization(state: NodeState) -> tuple[bool, bool, float, float, float, str]:
         """Nodes without devices come first, so that pods which need none take an accelerator node only if they must."""
@@ -67,12 +71,18 @@ def _has_room_at(state: NodeState, request: Request, snapshot: Snapshot) -> floa
     return room_at
 
 
+def _claims_devices(request: Request, snapshot: Snapshot) -> bool:
+    return any(needs_of(request, each, snapshot).asks for each in request.requirements)
+
+
 def _devices_of(request: Request) -> int:
     return sum(each.replicas * (each.candidates[0].per_pod or 1) for each in request.requirements)
 
 
 def with_unwanted_devices(request: Request, nodes: frozenset[str], snapshot: Snapshot) -> frozenset[str]:
     """Returns those of the nodes that have devices, none of which the request could use."""
+    if _claims_devices(request, snapshot):
+        return frozenset()
     # A GPU that is too old for the image is reserved only by a request that would take it.
     candidates = [one._replace(least_compute_capability=0) for each in request.requirements for one in each.candidates]
     return frozenset(

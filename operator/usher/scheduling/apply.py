@@ -4,6 +4,7 @@ import operator
 
 from usher.api.status import RequestStatus
 from usher.scheduling import events
+from usher.scheduling.dra_objects import DRA_HANDLERS, follow_node_or_catalog
 from usher.scheduling.entry import Entry
 from usher.scheduling.explanations import store_explanation
 from usher.scheduling.objects import OBJECT_HANDLERS
@@ -22,8 +23,14 @@ def apply(state: State, event: events.Event, now: float) -> None:
         case events.PodDeleted(uid, body):
             state.pods.remove(uid, body, now)
             state.usage.pod_changed(uid, now)
+        case events.ObjectChanged() if event.kind in DRA_HANDLERS:
+            state.snapshot.dra.is_watched = True
+            DRA_HANDLERS[event.kind](state, event, now)
         case events.ObjectChanged():
+            structure = state.changes.structure
             OBJECT_HANDLERS[event.kind](state, event)
+            if state.snapshot.dra.slices and state.changes.structure != structure:
+                follow_node_or_catalog(state, event, now)
         case events.DryRunAnswered(dry_run, result):
             state.dry_runs.answered(dry_run, result, now)
             state.active.replied(dry_run.request.namespace)
@@ -37,6 +44,8 @@ def apply(state: State, event: events.Event, now: float) -> None:
         case events.UsageLoaded(histories, until):
             state.usage.load(histories, until)
             state.changes.note_structure()
+    while state.pods.recharged:
+        state.usage.pod_changed(state.pods.recharged.popitem()[0], now)
 
 
 def _put_request(state: State, event: events.RequestChanged, now: float) -> None:

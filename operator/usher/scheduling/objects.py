@@ -60,7 +60,8 @@ def _namespace(state: State, event: ObjectChanged) -> None:
 
 def _node(state: State, event: ObjectChanged) -> None:
     snapshot = state.snapshot
-    before, node = snapshot.node(event.name), read_node(event.body, snapshot.catalog) if event.body else None
+    before = snapshot.node(event.name)
+    node = read_node(event.body, snapshot.catalog, snapshot.dra.devices_on(event.name)) if event.body else None
     state.bad_nodes.node_changed(event.name, event.body, was_cordoned=bool(before and before.cordoned))
     if node == before:
         return

@@ -7,15 +7,18 @@ from dataclasses import replace
 from usher.api import names
 from usher.api.names import Json
 from usher.manifests.placeholders import PLACEHOLDER_LABEL
+from usher.model.cluster.device_claims import ResourceClaim
+from usher.model.cluster.dynamic_resources import PoolKey
 from usher.model.pods.occupant import Occupant
 from usher.model.pods.pod import Pod, PodState, Slot, read_pod
 from usher.model.requests.assumed_pods import AssumedPodKey
-from usher.model.requests.ownership import checked_holder, with_devices
+from usher.model.requests.ownership import assigned_to, checked_holder, with_devices
 from usher.model.requests.request import Request
 from usher.model.snapshot import Snapshot
 from usher.scheduling.changes import Changes
 from usher.scheduling.entry import Entry
 from usher.scheduling.pod_groups import PodGroups
+from usher.scheduling.resource_claims import ResourceClaims
 
 # The reply to a write can arrive after the watch has reported the pod's deletion. It must not bring the pod back.
 _REMEMBERED_DELETIONS = 4096
@@ -29,10 +32,13 @@ class Pods:
         self.placeholders: dict[str, Pod] = {}
         # The uids of the requests whose pods have changed in a way that can change their status.
         self.affected_requests: dict[str, None] = {}
+        # The uids of the pods whose claims have changed, until the usage meter has been told.
+        self.recharged: dict[str, None] = {}
         self.groups = PodGroups(snapshot, self.by_uid, entries)
         self._snapshot, self._changes, self._entries, self._own_namespace = snapshot, changes, entries, own_namespace
         self._by_owner: dict[tuple[str, str], dict[Slot, Pod]] = {}
         self._deleted: OrderedDict[str, None] = OrderedDict()
+        self.claims = ResourceClaims(snapshot, changes, self.by_uid, self.affected_requests)
 
     def of(self, request: Request) -> Mapping[Slot, Pod]:
         return self._by_owner.get((request.namespace, request.uid), _NO_PODS)
@@ -56,19 +62,26 @@ class Pods:
             pod = self._checked(pod)
         if pod.holder and pod.deleted_at is not None:
             self._snapshot.terminating[uid] = pod.deleted_at + (metadata.get("deletionGracePeriodSeconds") or 0)
-        self._store(pod, earlier)
+        self._store(pod, earlier, now)
+
+    def claim_changed(self, key: tuple[str, str], claim: ResourceClaim | None, now: float) -> None:
+        self._update_occupants(self.claims.put(key, claim, now))
+
+    def devices_changed(self, pools: Iterable[PoolKey], now: float) -> None:
+        """Takes note that the devices of these pools may now be tainted, unknown, or counted under another name."""
+        self._update_occupants(self.claims.pools_changed(pools, now))
 
     def check_holders(self) -> None:
         """Checks every pod again, because after a restart a pod may be listed before its request or its node."""
         self._by_owner.clear()
         for pod in [each for each in self.by_uid.values() if each.holder and each.uid not in self.placeholders]:
             is_in_group = self.groups.is_in_group(pod.uid)
-            self._store(self.groups.charged(pod, pod) if is_in_group else self._checked(pod), pod)
+            self._store(self.groups.charged(pod, pod) if is_in_group else self._checked(pod), pod, self._snapshot.now)
 
     def charge_again(self, uids: Iterable[str]) -> None:
         """Follows a change to the WorkloadAssignment that lists these pods."""
         for pod in filter(None, map(self.by_uid.get, uids)):
-            self._store(self.groups.charged(pod, pod), pod)
+            self._store(self.groups.charged(pod, pod), pod, self._snapshot.now)
 
     def remove(self, uid: str, body: Json | None, now: float) -> None:
         self._deleted[uid] = None
@@ -81,6 +94,7 @@ class Pods:
         self._snapshot.terminating.pop(uid, None)
         if self._snapshot.remove_occupant(uid) or (pod.ended and pod.namespace in self._snapshot.resource_quotas):
             self._note_freed(pod)
+        self._update_occupants(self.claims.pod_changed(uid, now))
         if self.groups.is_in_group(uid):
             self.groups.remove_pod(pod.namespace, uid)
         elif pod.holder and pod.holder.requester.kind != names.WORKLOAD:
@@ -106,11 +120,12 @@ class Pods:
         holder = with_devices(holder, pod, entry.stored if entry else None, node, self._snapshot.catalog)
         return pod if holder == pod.holder else replace(pod, holder=holder)
 
-    def _store(self, pod: Pod, earlier: Pod | None) -> None:
+    def _store(self, pod: Pod, earlier: Pod | None, now: float) -> None:
         self.by_uid[pod.uid] = pod
         self._count_ended(earlier, -1)
         self._count_ended(pod, 1)
         self._update_occupant(pod)
+        self._update_occupants(self.claims.pod_changed(pod.uid, now))
         if self.groups.is_in_group(pod.uid):
             if earlier is None or _progress(earlier) != _progress(pod):
                 self.groups.note_change(pod.namespace, pod.uid)
@@ -129,12 +144,22 @@ class Pods:
         """The real pod takes the place of the assumed one."""
         if assumed := entry.assumed.pop(key, None):
             self._snapshot.remove_occupant(key)
-            if pod.ended or (assumed.footprint.cost, assumed.holder) != (pod.footprint.cost, pod.holder):
+            real = self._snapshot.occupants.get(pod.uid)
+            if real is None or (assumed.footprint.cost, assumed.holder) != (real.footprint.cost, real.holder):
                 self._changes.note_room_freed()
+
+    def _update_occupants(self, uids: Iterable[str]) -> None:
+        for uid in uids:
+            if (pod := self.by_uid.get(uid)) and pod.holder and uid not in self.placeholders:
+                self._update_occupant(pod)
+                self.recharged[uid] = None
 
     def _update_occupant(self, pod: Pod) -> None:
         node = self._snapshot.node(pod.node) if pod.node and pod.deleted_at is not None else None
         occupant = pod.occupant(node_lost=pod.node is not None and (node is None or node.not_ready_since is not None))
+        if occupant and pod.holder and pod.footprint.resource_claims:
+            entry = self._owner(pod)
+            occupant = self.claims.added_to(occupant, pod, assigned_to(pod, entry.stored if entry else None))
         before = self._snapshot.occupants.get(pod.uid)
         if occupant == before:
             return

@@ -78,6 +78,8 @@ class State:
         self.errors: list[CycleError] = []
         self.to_explain: list[EquivalenceClass] = []
         self.overdue_pools: list[str] = []
+        # The name and the problem of each ResourceSlice that is newly skipped. Whoever reports them empties this.
+        self.skipped_slices: list[tuple[str, str]] = []
         self.changed_groups: list[GroupKey] = []
 
         self.fair_order = FairOrder(self.snapshot)
@@ -232,6 +234,7 @@ class State:
         yield from (snapshot.catalog, *snapshot.catalog.pools.values(), *snapshot.policies.values())
         yield from (snapshot.accounts, *snapshot.work.by_uid.values(), *snapshot.endings.values())
         yield from (state.node for state in snapshot.node_index.nodes.values())
+        yield from (*snapshot.dra.slices.values(), *snapshot.dra.claims.values(), *snapshot.dra.templates.values())
         yield from (*snapshot.occupants.values(), *self.pods.by_uid.values())
         for entry in self.entries.values():
             yield from (entry.request, entry.status, entry.stored, entry.being_written, entry.assumed_from)

@@ -214,7 +214,12 @@ class Simulation:
         request, state = tracked.request, self.state
         gone = state.entries[request.uid].gone if request.uid in state.entries else {}
         observed = Observed(
-            state.pods.of(request), gone, state.snapshot.node, tracked.tried, node_verdict=state.bad_nodes.verdict
+            state.pods.of(request),
+            gone,
+            state.snapshot.node,
+            tracked.tried,
+            node_verdict=state.bad_nodes.verdict,
+            claim_left_since=state.pods.claims.left_since(request.uid),
         )
         step = advance(request, tracked.status, observed, self.now, answers)
         tracked.status, tracked.wake_at = step.status, step.wake_at

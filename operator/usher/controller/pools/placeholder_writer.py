@@ -10,7 +10,7 @@ from usher.controller.settings import Settings
 from usher.kube import kinds
 from usher.kube.client import Api
 from usher.kube.errors import ApiError, KubeError
-from usher.manifests.placeholders import POOL_LABEL, build_keep_node_pod, build_scale_up_pod
+from usher.manifests.placeholders import POOL_LABEL, build_keep_node_pod, build_scale_up_pod, build_scale_up_template
 from usher.model.pods.pod import Pod
 from usher.scheduling.events import PodChanged, PodDeleted
 
@@ -68,7 +68,19 @@ class PlaceholderWriter:
             if room_freed != self._state.changes.room_freed:
                 return False
             await self._create(build_scale_up_pod(name, namespace, uid, pool, image, load, assigns_ids=assigns_ids))
+        for pod, pool in self._state.placeholders.without_claim_templates():
+            await self._create_template(build_scale_up_template(pod, pool), pool.name)
         return True
+
+    async def _create_template(self, template: Json, pool: str) -> None:
+        if time.monotonic() < self._paused_until.get(pool, 0):
+            return
+        try:
+            await self._api.create(kinds.CLAIM_TEMPLATES, template)
+        except ApiError as error:
+            # The watch has yet to report it, or it is that of an earlier pod and is about to be collected.
+            if error.reason != "AlreadyExists":
+                self._note_refusal(pool, error, "the claim templates of its placeholder pods")
 
     async def _delete_those_unbound(self, pods: list[Pod]) -> bool:
         return all([await self._delete_unbound(pod) for pod in pods if pod.node is None])
@@ -105,10 +117,13 @@ class PlaceholderWriter:
             self._scheduler.apply(PodChanged(await self._api.create(kinds.PODS, manifest)))
             self.problems.pop(pool, None)
         except ApiError as error:
-            if (failure := classify(error)).kind == "transient":
-                raise
-            self._pause(pool)
-            self.problems[pool] = f"the API server refuses its placeholder pods: {failure.message}"
+            self._note_refusal(pool, error, "its placeholder pods")
+
+    def _note_refusal(self, pool: str, error: ApiError, what: str) -> None:
+        if (failure := classify(error)).kind == "transient":
+            raise error
+        self._pause(pool)
+        self.problems[pool] = f"the API server refuses {what}: {failure.message}"
 
     def _pause(self, pool: str) -> None:
         self._paused_until[pool] = time.monotonic() + _PAUSE_SECONDS

@@ -2,6 +2,7 @@
 
 from usher.controller.pools.placeholder_writer import PlaceholderWriter
 from usher.controller.record import Record
+from usher.controller.requests.claim_templates import ClaimTemplates
 from usher.controller.requests.group_pod_writer import GroupPodWriter
 from usher.controller.requests.pod_writer import PodWriter
 from usher.controller.requests.services import Services, pods_wait_for_service
@@ -19,8 +20,9 @@ class Actions:
         group_pods: GroupPodWriter,
         services: Services,
         placeholders: PlaceholderWriter,
+        claim_templates: ClaimTemplates,
     ) -> None:
-        self.services, self._group_pods = services, group_pods
+        self.services, self._group_pods, self._claim_templates = services, group_pods, claim_templates
         self._statuses, self._pods, self._placeholders = statuses, pods, placeholders
 
     async def carry_out(self, record: Record, step: Step) -> None:
@@ -46,6 +48,8 @@ class Actions:
             await self._placeholders.remove_unbound_placeholders(record.request.uid)
             if self.services.is_missing(record) and pods_wait_for_service(record):
                 await self.services.ensure_service(record)
+            if record.request is planned:
+                await self._claim_templates.create(record)
             # An edit that has come during these calls has not been planned, and gets a step of its own.
             if record.request is planned:
                 with self._statuses.creating_pods(record):

@@ -224,6 +224,7 @@ class StatusOwner:
             targets=self._targets_of(record),
             is_released=is_released,
             is_creating_pods=record.is_creating_pods,
+            claim_left_since=state.pods.claims.left_since(record.request.uid),
         )
         if request.is_as_written:
             return observed._replace(group=state.pods.groups.view((request.namespace, request.name), request))

@@ -93,8 +93,7 @@ def _with(slices: tuple[ResourceSlice, ...], one: ResourceSlice, sign: int) -> t
 
 
 def _current(pool: Sequence[ResourceSlice]) -> tuple[Sequence[ResourceSlice], bool]:
-    """Returns the newest generation that has all of its slices, or else the newest, and says which it is."""
-    generations = sorted({each.generation for each in pool}, reverse=True)
-    newest_first = [[each for each in pool if each.generation == generation] for generation in generations]
-    complete = next((each for each in newest_first if len(each) >= each[0].slice_count), None)
-    return complete or newest_first[0], complete is not None
+    """Returns the slices of the newest generation, and whether all are there. kube-scheduler uses no older one."""
+    generation = max(each.generation for each in pool)
+    newest = [each for each in pool if each.generation == generation]
+    return newest, len(newest) >= newest[0].slice_count

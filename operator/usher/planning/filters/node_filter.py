@@ -28,9 +28,11 @@ from usher.planning.filters import (
     host_ports,
     kept_resources,
     node_affinity,
+    own_claims,
     own_volumes,
     pod_affinity,
     pod_anti_affinity,
+    published_devices,
     taint_toleration,
     topology_spread,
     tpu_slice,
@@ -51,9 +53,13 @@ class NodeFilter:
         candidate: Candidate,
         device: Device | None,
         pod: Footprint,
+        claims: own_claims.Needs = own_claims.NO_NEEDS,
+        asked: tuple[str, int] | None = None,
     ) -> None:
+        """`asked` is the resource and the number of the pod's devices, unless its own claims bring them."""
         request, snapshot = context.request, context.snapshot
         self._requirement, self._candidate = requirement, candidate
+        self._snapshot, self._claims, self._asked = snapshot, claims, asked
         self._profile, self._pod = requirement.profile, pod
         self._tolerated_device = device if requirement.gets_device_settings else None
         self._namespace, self._namespaces = request.namespace, snapshot.namespaces
@@ -71,9 +77,9 @@ class NodeFilter:
         self.kept_percents = kept_resources.percents_for(request, requirement, snapshot)
 
         # Requests with the same rules share their answers until a node changes. Most have no such rules at all.
-        cache_key = (self._selector, self._profile.affinity, self.volumes.affinities)
+        cache_key = (self._selector, self._profile.affinity, self.volumes.affinities, claims.confined, claims.drivers)
         named = self._refusing, self._excluded = request.refusing_nodes, excluded_nodes.names_in(request)
-        self.has_node_rules = cache_key != ((), None, ()) or any(named) or bool(self.closed)
+        self.has_node_rules = cache_key != ((), None, (), (), ()) or any(named) or bool(self.closed)
         self._exclusions: dict[str, str | None] = (
             snapshot.node_index.memo.setdefault(("exclusions", cache_key, named, *self.closed.windows), {})
             if self.has_node_rules
@@ -87,6 +93,7 @@ class NodeFilter:
             or uncharged_devices.exclusion(self._access, traits.devices, self._pod.cost, self._policies)
             or guaranteed_nodes.exclusion(self._closed_keys, traits.devices)
             or traits.unavailable
+            or published_devices.exclusion(traits.devices, self._requirement, self._asked, self._snapshot)
             or taint_toleration.exclusion(traits.taints, self._tolerations, self._tolerated_device)
         )
 
@@ -102,6 +109,10 @@ class NodeFilter:
             return excluded_nodes.EXCLUDED
         if node.name in self._refusing:
             return "refusing this request's pods"
+        if self._claims is not own_claims.NO_NEEDS and (
+            why := own_claims.exclusion(node, self._claims, self._snapshot)
+        ):
+            return why
         mismatch = node_affinity.exclusion(node, self._selector, self._profile.affinity)
         return mismatch or volumes.exclusion(node, self.volumes.affinities) or self.closed.maintenance(node)
 

@@ -121,6 +121,8 @@ class _Search:
         if (room := trial.room_by_model(candidates.own)) is None:
             return True
         devices = [each for each in trial.snapshot.supply.devices if room[each.name]]
+        if devices and any(each.profile.has_resource_claims for each in trial.request.requirements):
+            return True
         wishes = ((each.replicas, candidate) for each in trial.request.requirements for candidate in each.candidates)
         return any(
             candidate.accepts(device) and pods * (candidate.per_pod or 1) <= room[device.name]

@@ -99,7 +99,7 @@ class Trial:
 
     def search(self) -> Search:
         """No pool grows in it, because work is stopped only for a place that then exists whole."""
-        snapshot, credit = self.snapshot, self._credit if self._credit.scopes else None
+        snapshot, credit = self.snapshot, self._credit if self._credit.scopes or self._credit.claims else None
         passes = self.request.passes_reservations or self.within == Rank.GUARANTEED
         request = replace(self.request, most_devices=self.room_by_model(), passes_reservations=passes)
         pools = set(snapshot.catalog.pools)

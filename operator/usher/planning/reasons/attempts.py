@@ -3,8 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
+from usher.accelerators import Device, claim_selector
 from usher.api.fields import one_line
-from usher.api.status import MAX_ATTEMPTED, Admitted, Assigned, Attempted, Outcome, Reason, RequirementStatus
+from usher.api.status import (
+    MAX_ATTEMPTED,
+    Admitted,
+    Assigned,
+    Attempted,
+    DeviceClaim,
+    Outcome,
+    OwnClaims,
+    Reason,
+    RequirementStatus,
+)
 from usher.model.pods.resources import to_quantities
 from usher.model.requests.request import Candidate, Requirement
 from usher.model.wording import listed
@@ -22,6 +33,8 @@ FALLS_BACK_WITH = "it falls back together with"
 # The messages of all candidates share this many characters, which keeps the largest status under 256 KiB.
 _MESSAGE_SPACE = 24 * 1024
 _NAME_LENGTH = 63
+# A status lists at most this many models, and classes, for the claims of a template.
+_MOST_MODELS = 16
 
 
 def attempt(candidate: Candidate, reason: Reason, message: str = "") -> Attempted:
@@ -147,6 +160,35 @@ def _hides_devices(placement: Placement) -> bool:
     return any(uncharged_devices.escaped_policy(each, node_set.cost, context.policies) for each in devices)
 
 
+def _claims(placement: Placement) -> tuple[DeviceClaim, ...]:
+    """One claim for each DeviceClass. Its selector covers the devices of all its pods' nodes."""
+    node_set = placement.node_set
+    by_class: dict[str, dict[int, Device]] = {}
+    for index, name in enumerate(placement.nodes):
+        if (device := node_set.option.device_on(node_set.context.node(name))) and device.dra:
+            by_class.setdefault(device.dra.device_class, {})[index] = device
+    return tuple(
+        DeviceClaim(
+            device_class=device_class,
+            selector=claim_selector(dict.fromkeys(devices.values())) or None,
+            pods=() if len(devices) == len(placement.nodes) else tuple(devices),
+        )
+        for device_class, devices in by_class.items()
+    )
+
+
+def _own_claims(node_set: FeasibleNodes) -> OwnClaims | None:
+    taken, quota = node_set.option.taken, node_set.claims.quota
+    if not (taken.number or quota):
+        return None
+    return OwnClaims(
+        count=taken.number,
+        models=tuple(sorted({each.name for each in taken.devices}))[:_MOST_MODELS],
+        resources=to_quantities(dict(taken.room)) or None,
+        quota=to_quantities(dict(islice(quota.items(), _MOST_MODELS))) or None,
+    )
+
+
 def _assigned(placement: Placement) -> Assigned:
     node_set = placement.node_set
     device = node_set.option.device
@@ -159,7 +201,9 @@ def _assigned(placement: Placement) -> Assigned:
         nodes=tuple("" if NEW_NODE_MARK in node else node for node in placement.nodes),
         resources=to_quantities(node_set.cost),
         share=to_quantities(node_set.share) or None,
-        resource=device.resource if device else None,
+        resource=device.resource if device and node_set.option.asked_device else None,
+        claims=_claims(placement) if node_set.context.snapshot.dra.is_watched else (),
+        own_claims=_own_claims(node_set),
         node_selector=(selector | dict(settings_of.node_selector if settings_of else ())) or None,
         tolerations=(*(settings_of.taint_keys if settings_of else ()), *(each.key for each in for_arm)),
         image=node_set.image,

@@ -11,10 +11,10 @@ from usher.model.pods.resources import to_quantities
 from usher.model.requests.request import Candidate, Requirement
 from usher.planning.context import NEW_NODE_MARK, PlanContext
 from usher.planning.reasons.obstacles import Obstacle, PodLimit, Shortage, WrongArchitecture, WrongModel, WrongNodes
+from usher.planning.search.claim_options import options_with_claims
 from usher.planning.search.combinations import Search
 from usher.planning.search.domains import by_domain, most_pods
 from usher.planning.search.feasible_nodes import FeasibleNodes
-from usher.planning.search.node_shares import options_with_shares
 from usher.planning.search.options import likely_meant, options_for, other_models
 
 
@@ -29,7 +29,7 @@ class FailedCandidate:
         return list(_shortages(self))
 
     def node_sets(self) -> list[FeasibleNodes]:
-        options = options_with_shares(self.candidate, self.requirement, self.context)
+        options = options_with_claims(self.candidate, self.requirement, self.context)
         return [FeasibleNodes(self.context, self.requirement, self.candidate, option, grow=True) for option in options]
 
     def node_sets_that_fit(self) -> list[FeasibleNodes]:

@@ -1,4 +1,4 @@
-"""Names the nodes that have what a candidate needs, but whose device plugin does not offer it now."""
+"""Names the nodes that have what a candidate needs, but whose device plugin or driver does not offer it now."""
 
 from usher.model.cluster.node import Node
 from usher.model.requests.request import Candidate, Requirement
@@ -16,7 +16,15 @@ def unhealthy_devices(snapshot: Snapshot, requirement: Requirement, candidate: C
         and candidate.accepts(device)
         and (not device.fixed_counts or candidate.per_pod in (None, *device.fixed_counts))
     ]
-    return f"{listed(facts, most=3)}, so the device plugin is down or the devices are unhealthy" if facts else None
+    if not facts:
+        return None
+    if any(
+        each.dra and candidate.accepts(each) for node in _unhealthy_nodes(snapshot) for each in node.healthy_devices
+    ):
+        return (
+            f"{listed(facts, most=3)}, so the devices are tainted or unhealthy, or their driver or plugin is not ready"
+        )
+    return f"{listed(facts, most=3)}, so the device plugin is down or the devices are unhealthy"
 
 
 def _unhealthy_nodes(snapshot: Snapshot) -> list[Node]:

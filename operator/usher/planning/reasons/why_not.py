@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from usher.accelerators import Device, compute_capability, covers
 from usher.api.quantity import to_quantity
 from usher.model.cluster.node import ARCHITECTURE_LABEL
+from usher.model.policies.policy import Policy
 from usher.model.requests.request import Candidate, Requirement
 from usher.model.wording import listed
 from usher.planning.context import PlanContext
 from usher.planning.quota import Charge, exceeded, forbidding
 from usher.planning.reasons.closed_nodes import with_closed_nodes
 from usher.planning.reasons.rejection import Rejection, kind_of_node, with_architecture
+from usher.planning.reasons.resource_claims import why_own_claims_block, with_quota_of_class, with_skipped_slices
 from usher.planning.reasons.scarce_resources import with_scarce_resources
 from usher.planning.reasons.shortfall import why_no_room
 from usher.planning.reasons.unhealthy_devices import unhealthy_devices
@@ -28,11 +30,14 @@ def why_not(
     context: PlanContext, requirement: Requirement, candidate: Candidate, node_sets: Sequence[FeasibleNodes]
 ) -> Rejection | None:
     """Returns None if the requirement would fit when planned alone."""
+    if rejection := why_own_claims_block(context, requirement, candidate, node_sets):
+        return with_skipped_slices(rejection, context.snapshot)
     rejection = _first_failed_check(context, requirement, candidate, node_sets)
     if rejection is None or rejection.reason not in _LACKS_NODES:
         return rejection
+    rejection = with_quota_of_class(rejection, node_sets)
     if not (unhealthy := unhealthy_devices(context.snapshot, requirement, candidate)):
-        return rejection
+        return with_skipped_slices(rejection, context.snapshot)
     if rejection.reason == "NoSuchAccelerator":
         return Rejection("NodesExcluded", f"no {kind_of_node(candidate)} can be used: {unhealthy}")
     return rejection._replace(message=f"{rejection.message}; {unhealthy}")
@@ -44,11 +49,9 @@ def _first_failed_check(
     if not node_sets:
         return _absent(context, requirement, candidate)
     what = kind_of_node(candidate)
-    allowed = [
-        each for each in node_sets if not (each.option.device and forbidding(context.policies, each.option.model))
-    ]
-    if not allowed:
-        return _not_allowed(context, node_sets[0].option.model)
+    allowed = [each for each in node_sets if not each.forbidden()]
+    if not allowed and (first := node_sets[0].forbidden()):
+        return _not_allowed(*first)
     within_quota = [each for each in allowed if not each.over_quota()]
     if not within_quota:
         return _over_quota(allowed[0])
@@ -89,9 +92,7 @@ def _over_quota(node_set: FeasibleNodes) -> Rejection | None:
     return excess and Rejection(*excess)
 
 
-def _not_allowed(context: PlanContext, model: str) -> Rejection:
-    policy = forbidding(context.policies, model)
-    assert policy is not None
+def _not_allowed(policy: Policy, model: str) -> Rejection:
     only = f"only {listed(policy.allowed)}" if policy.allowed else "or any other accelerator"
     return Rejection("NotAllowed", f"policy {policy.name} does not allow {model}, {only}")
 
@@ -101,7 +102,7 @@ def _absent(context: PlanContext, requirement: Requirement, candidate: Candidate
     if wanted and wanted.known:
         policy = forbidding(context.policies, wanted.name)
         if policy and not any(covers(wanted.name, key) for key in policy.allowed or ()):
-            return _not_allowed(context, wanted.name)
+            return _not_allowed(policy, wanted.name)
         charge = Charge(requirement.profile.footprint, {wanted.name: candidate.per_pod or 1}, requirement.replicas)
         if excess := exceeded(context.allowances, [charge]):
             return Rejection(*excess)

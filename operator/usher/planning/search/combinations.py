@@ -12,9 +12,9 @@ from usher.planning.context import PlanContext
 from usher.planning.filters.node_filter import may_have_pod_rules
 from usher.planning.filters.pod_rule import UnmetRule
 from usher.planning.quota import exceeded
+from usher.planning.search.claim_options import options_with_claims
 from usher.planning.search.feasible_nodes import FeasibleNodes
 from usher.planning.search.greedy import Layout
-from usher.planning.search.node_shares import options_with_shares
 from usher.planning.search.old_gpus import with_old_gpus_if_no_others
 from usher.planning.search.options import other_models, usual_architecture
 from usher.planning.search.packing import pack, tightened
@@ -95,7 +95,7 @@ class Search:
         key = (requirement.name, number, grow)
         if key not in self._node_sets:
             candidate = level[requirement.name]
-            options = options_with_shares(candidate, requirement, self.context)
+            options = options_with_claims(candidate, requirement, self.context)
             self._node_sets[key] = [
                 FeasibleNodes(self.context, requirement, candidate, option, grow) for option in options
             ]
@@ -206,7 +206,19 @@ class Search:
                 # This avoids `spend`, which could mark the search as cut short although the packing was finished.
                 self.context.work_limit.left -= sum(min(each.looked_at, self.context.pods) for each in node_sets) // 4
         layout = self._layouts[key]
-        return None if isinstance(layout, UnmetRule) else layout
+        if isinstance(layout, UnmetRule) or (layout and self._mixes_past_quota(node_sets, layout)):
+            return None
+        return layout
+
+    def _mixes_past_quota(self, node_sets: Sequence[FeasibleNodes], layout: Layout) -> bool:
+        """If pods ask for devices in several ways, only their nodes show which quotas they share with the others."""
+        if len(node_sets) == 1 or not any(each.mixed for each in node_sets):
+            return False
+        charges = []
+        for node_set, names in zip(node_sets, layout, strict=True):
+            nodes = map(self.context.node, names)
+            charges += node_set.mixed.on(nodes) if node_set.mixed else [node_set.charge]
+        return exceeded(self.context.allowances, charges) is not None
 
     def _placed(self, node_sets: Sequence[FeasibleNodes]) -> dict[str, Placement] | None:
         if (layout := self._pack(node_sets)) is None:
@@ -237,6 +249,7 @@ def _option_sort_key(node_set: FeasibleNodes) -> tuple[object, ...]:
         is_unusual,
         bool(node_set.option.device and not node_set.option.device.whole),
         node_set.option.mixes_sizes,
+        bool(node_set.option.mixes),
         worst.preference,
         node_fits[0].preference,
         node_fits[0].fullness,

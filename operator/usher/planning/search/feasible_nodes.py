@@ -11,12 +11,14 @@ from itertools import chain, islice
 from usher.model.cluster.catalog import Pool
 from usher.model.cluster.node_index import NodeGroup, NodeState, SortOrder
 from usher.model.pods.resources import NOTHING, Resources, copies_that_fit
+from usher.model.policies.policy import Policy
 from usher.model.requests.node_share import with_share
 from usher.model.requests.request import Candidate, Requirement
 from usher.planning.context import PlanContext, new_node
-from usher.planning.filters import kept_resources
+from usher.planning.filters import kept_resources, own_claims
 from usher.planning.filters.node_filter import NodeFilter
 from usher.planning.quota import Excess, charge_of, exceeded, forbidding, unknown_model
+from usher.planning.search.claim_charges import MixedCharges, through_class, with_own_claims
 from usher.planning.search.node_fit import NOT_PREFERRED, NodeFit, Preference
 from usher.planning.search.options import Option
 
@@ -44,12 +46,19 @@ class FeasibleNodes:
         self.share: Resources = NOTHING
         if option.share:
             footprint, self.share = with_share(footprint, requirement.template, option.share)
-        self.charge = charge_of(requirement, footprint, device, option.count, context.snapshot.catalog)
+        self.charge = charge_of(requirement, footprint, option.asked_device, option.count, context.snapshot.catalog)
+        self.claims = own_claims.needs_of(request, requirement, context.snapshot)
+        if self.claims is not own_claims.NO_NEEDS:
+            self.charge = with_own_claims(self.charge, option, self.claims.quota)
+        self.mixed = MixedCharges(self.charge, option, context.allowances) if option.mixes else None
+        if option.device_class or self.mixed:
+            self.charge = through_class(self.charge, option, option.device_class)
         footprint = self.charge.footprint
         self.footprint, self.cost = footprint, footprint.cost
         self.order = SortOrder.of(device.resource if device else None, emptiest_first=context.spread)
         self.image = requirement.image_for(device.variant, device.vendor) if device else requirement.image_for(None)
-        self.filter = NodeFilter(context, requirement, candidate, device, footprint)
+        asked = (device.resource, option.count) if device and option.asked_device else None
+        self.filter = NodeFilter(context, requirement, candidate, device, footprint, self.claims, asked)
         self.one_per_node = self.conflict_with(self) is not None
         # For each obstacle, this records the nodes that have the resources, and how many pods it keeps off each.
         self.blocked: dict[str, dict[NodeState, int]] = {}
@@ -66,6 +75,8 @@ class FeasibleNodes:
         snapshot = self.context.snapshot
         if excess := exceeded(self.context.allowances, [self.charge]):
             return excess
+        if self.mixed and self.mixed.most_pods < self.requirement.replicas:
+            return exceeded(self.context.allowances, [*self.mixed.by_class.values()][:1])
         message = unknown_model(self.context.policies, self.charge, self.option.device)
         if not (message or snapshot.is_emptied or snapshot.credit):
             message = self.requirement.profile.over_quota
@@ -74,6 +85,16 @@ class FeasibleNodes:
     @property
     def lacks_image(self) -> bool:
         return self.requirement.images is not None and self.image is None
+
+    def forbidden(self) -> tuple[Policy, str] | None:
+        """Returns a model that the pods may get and that a policy does not allow, with that policy."""
+        policies, asked = self.context.policies, self.option.asked_device
+        if asked and (policy := forbidding(policies, asked.name)):
+            return policy, asked.name
+        for device in self.option.taken.devices:
+            if policy := forbidding((each for each in policies if each.counts_own_claims), device.name):
+                return policy, device.name
+        return None
 
     @property
     def looked_at(self) -> int:
@@ -85,7 +106,8 @@ class FeasibleNodes:
             self.requirement.architecture in (None, self.option.architecture)
             and not self.lacks_image
             and not self.filter.volumes.waiting
-            and not (self.option.device and forbidding(self.context.policies, self.option.model))
+            and not self.claims.missing
+            and not self.forbidden()
         )
 
     def is_viable(self) -> bool:
@@ -107,10 +129,12 @@ class FeasibleNodes:
     def node_fits_in(self, domain: str) -> list[NodeFit]:
         if domain not in self._found_in:
             existing = self._sorted(self.context.domains.get(domain, ()))
-            self._found_in[domain] = existing + self.new_node_fits.get(domain, [])
+            self._found_in[domain] = list(self._within_quota(existing + self.new_node_fits.get(domain, [])))
         return self._found_in[domain]
 
     def capacity_in(self, domain: str) -> int:
+        if self.mixed:
+            return sum(each.capacity for each in self.node_fits_in(domain))
         states = filter(self._is_open, self.context.domains.get(domain, ()))
         return sum(map(self._capacity_of, states)) + sum(each.capacity for each in self.new_node_fits.get(domain, ()))
 
@@ -179,12 +203,15 @@ class FeasibleNodes:
         return self._states_of(self.requirement.designated) if self.requirement.strict else None
 
     def _find_more(self, most: int | None) -> bool:
-        self._stream = self._stream or self._best_first()
+        self._stream = self._stream or self._within_quota(self._best_first())
         before = len(self._found)
         for node_fit in islice(self._stream, most):
             self._found.append(node_fit)
             self._capacity += node_fit.capacity
         return len(self._found) > before
+
+    def _within_quota(self, node_fits: Iterable[NodeFit]) -> Iterator[NodeFit]:
+        return self.mixed.within_quota(node_fits, self.context.domain_of) if self.mixed else iter(node_fits)
 
     def _states_of(self, names: Iterable[str]) -> Iterator[NodeState]:
         return filter(None, map(self.context.snapshot.node_index.nodes.get, names))

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from usher.accelerators import Device, by_nearest_strength, covers, suggest
 from usher.model.cluster.catalog import Pool
-from usher.model.cluster.node_index import NodeGroup
+from usher.model.cluster.node import Node
+from usher.model.cluster.node_index import NodeGroup, NodeTraits
 from usher.model.pods.resources import Resources
 from usher.model.policies.policy import Policy
 from usher.model.requests.request import CPU, Candidate
 from usher.model.snapshot import Snapshot
 from usher.planning.filters.arm_taint import ARM_TAINT
+from usher.planning.filters.own_claims import NOTHING_TAKEN, Taken
 from usher.planning.quota import forbidding
 
 # No model's name is nearly this long, and comparing spellings takes quadratic time.
@@ -32,10 +34,30 @@ class Option:
     # If this is set, the option has only these nodes of its groups.
     nodes: frozenset[str] | None = None
     mixes_sizes: bool = False
+    # `claim_options.py` sets the rest. This is what the claims of the pod's own template take on these nodes.
+    taken: Taken = NOTHING_TAKEN
+    has_only_own_claims: bool = False
+    # If a ResourceQuota tells them apart, an option has one DeviceClass, where "" stands for device plugins. Or it
+    # mixes several of those.
+    device_class: str | None = None
+    mixes: tuple[str, ...] = ()
+
+    @property
+    def asked_device(self) -> Device | None:
+        """The device that Usher asks for on behalf of the pod."""
+        return None if self.has_only_own_claims else self.device
+
+    def device_on(self, node: NodeTraits | Node) -> Device | None:
+        """Returns `asked_device` as one of the option's nodes offers it."""
+        asked = self.asked_device
+        return next((each for each in node.devices if each.resource == asked.resource), None) if asked else None
+
+    def device_class_on(self, node: NodeTraits | Node) -> str:
+        return device.dra.device_class if (device := self.device_on(node)) and device.dra else ""
 
     def members_of(self, group: NodeGroup) -> Collection[str]:
         """Returns the names of the nodes of a group that this option stands for. Of all options, one has each node."""
-        if self.mixes_sizes:
+        if self.mixes_sizes or self.mixes:
             return ()
         return group.members.keys() if self.nodes is None else self.nodes & group.members.keys()
 

@@ -7,10 +7,12 @@ stops the autoscaler from removing an empty node that a request holds.
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from usher.manifests.placeholders import PLACEHOLDER_LABEL, POOL_LABEL, ROLE_LABEL, SCALE_UP, scale_up_prefix
 from usher.model.cluster.catalog import Pool
+from usher.model.cluster.published_devices import through_drivers
 from usher.model.pods.pod import Pod
 from usher.model.pods.resources import Resources, add, copies_that_fit, read_resources
 from usher.model.requests.naming import digest
@@ -79,6 +81,26 @@ class Placeholders:
             for uid in order.requests
         ]
 
+    def without_claim_templates(self) -> list[tuple[Pod, Pool]]:
+        """The scale-up pods whose claims cannot be made yet. A template comes after its pod, which owns it."""
+        snapshot = self._snapshot
+        return [
+            (pod, self._as_seen(pool))
+            for pod in self._pods.placeholders.values()
+            if _is_live(pod) and pod.footprint.resource_claims and not pod.node
+            if (pod.namespace, pod.name) not in snapshot.dra.templates
+            if (pool := snapshot.catalog.pools.get(pod.footprint.labels.get(POOL_LABEL, "")))
+        ]
+
+    def _as_seen(self, pool: Pool) -> Pool:
+        """If the catalog does not say `dra`, the nodes that a pool already has may show it."""
+        snapshot = self._snapshot
+        nodes = [each.node for each in snapshot.node_index.nodes.values() if each.node.pool == pool.name]
+        devices = [device for node in nodes for device in node.devices]
+        if devices and all(each.dra for each in devices):
+            return replace(pool, node=through_drivers(pool.node, snapshot.catalog.drivers))
+        return pool
+
     def has_delivered(self, entry: Entry, pool: Pool) -> bool:
         """Says whether every node that a request has ordered from a pool is there, with a scale-up pod bound to it."""
         snapshot = self._snapshot
@@ -112,7 +134,8 @@ class Placeholders:
                     unused = (name for number in itertools.count() if (name := f"{prefix}{number}") not in names)
                     load = load_of(entry, pool)
                     missing = itertools.islice(unused, order.nodes - len(useful))
-                    changes.scale_up.extend(ScaleUpPod(name, uid, pool, load) for name in missing)
+                    as_seen = self._as_seen(pool)
+                    changes.scale_up.extend(ScaleUpPod(name, uid, as_seen, load) for name in missing)
         return needed
 
     def _is_useful(self, scale_up_pod: Pod) -> bool:

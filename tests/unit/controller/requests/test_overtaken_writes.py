@@ -39,7 +39,7 @@ class Placed:
         self.scheduler, self.snapshot = scheduler, scheduler.state.snapshot
         self.statuses, creator = StatusOwner(api, scheduler, Mock()), Creator(api)
         services = Services(api, creator, Mock(), self.statuses.records)
-        actions = Actions(self.statuses, PodWriter(api, creator, scheduler), Mock(), services, AsyncMock())
+        actions = Actions(self.statuses, PodWriter(api, creator, scheduler), Mock(), services, AsyncMock(), AsyncMock())
         self.reconciler = Reconciler(scheduler, self.statuses, actions, self.work_queue, Mock(), Mock(), Mock(), Mock())
         await self.reconciler.start()
         scheduler.apply(ObjectChanged("Node", "", "a", build.node("a")))

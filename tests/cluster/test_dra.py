@@ -1,0 +1,141 @@
+"""The operator on nodes whose devices a DRA driver publishes. The real scheduler allocates every claim."""
+
+import os
+import signal
+from functools import partial
+
+import pytest
+
+from tests.cluster.harness.crash_scenario import fail_once_and_succeed, respawning
+from tests.cluster.harness.growing import pool, wait_for_placeholders, whole_nodes
+from tests.cluster.harness.manifests import catalog, policy, server, session, template
+from tests.cluster.harness.placing import GPU, H100, accelerator, add_quota, ask, assigned, attempted
+from usher.sandbox import slices
+from usher.sandbox.operator_process import NAMESPACE
+
+CLASS_QUOTA = "gpu.nvidia.com.deviceclass.resource.k8s.io/devices"
+TEMPLATES, CLAIMS = "resourceclaimtemplates", "resourceclaims"
+
+
+@pytest.fixture(autouse=True)
+def _with_dra(cluster):
+    if not cluster.has_dra:
+        pytest.skip("this Kubernetes has no resource.k8s.io/v1")
+
+
+def h100s(count):
+    return slices.nvidia("NVIDIA H100 80GB HBM3", count)
+
+
+def claim_template(name, count, device_class="gpu.nvidia.com"):
+    request = {"name": "gpus", "exactly": {"deviceClassName": device_class, "count": count}}
+    body = {"metadata": {"name": name}, "spec": {"spec": {"devices": {"requests": [request]}}}}
+    return {"apiVersion": slices.API_VERSION, "kind": "ResourceClaimTemplate"} | body
+
+
+def using(name):
+    made = template()
+    made["spec"]["resourceClaims"] = [{"name": "gpus", "resourceClaimTemplateName": name}]
+    made["spec"]["containers"][0]["resources"]["claims"] = [{"name": "gpus"}]
+    return made
+
+
+def allocated(cluster, namespace=None):
+    allocations = (each["status"].get("allocation") for each in cluster.list(CLAIMS, namespace))
+    return sorted(one["pool"] for each in allocations if each for one in each["devices"]["results"])
+
+
+def wait_for_no_claims(cluster, namespace=None):
+    __tracebackhide__ = True
+    cluster.wait_for(lambda: not any(cluster.list(kind, namespace) for kind in (TEMPLATES, CLAIMS)), "no claim")
+
+
+def test_a_gang_spans_both_kinds_of_node_within_each_quota_and_the_next_request_falls_back(cluster, operator):
+    cluster.add_node("plugin", gpu=H100, gpus=4)
+    cluster.add_node("driver", dra=[h100s(4), slices.nvidia("NVIDIA L4", 1)])
+    (bad,) = slices.resource_slices("nowhere", h100s(1))
+    bad["spec"] |= {"nodeName": None, "allNodes": True}
+    bad["spec"]["pool"]["name"], bad["spec"]["driver"] = "fabric", slices.NVIDIA
+    bad["spec"]["devices"][0]["attributes"]["productName"] = {"string": "NVIDIA H200"}
+    cluster.apply(bad)
+    add_quota(cluster, {CLASS_QUOTA: 5, f"requests.{GPU}": 2})
+
+    status = ask(
+        cluster, session("train", {"replicas": 3, "accelerator": accelerator("H100", count=2)}), phase="Running"
+    )
+    assert (sorted(assigned(status)["nodes"]), allocated(cluster)) == (["driver", "driver", "plugin"], ["driver"] * 4)
+    status = ask(cluster, server("notebook", accelerator=accelerator("H100", "L4")), phase="Running")
+    assert attempted(status) == [("H100", "QuotaExceeded"), ("L4", "Assigned")]
+    assert (
+        "is skipped: it belongs to no single node"
+        in ask(cluster, server("h200", accelerator={"type": "H200"}))["message"]
+    )
+    assert len(operator.lines(msg="a ResourceSlice is skipped")) == 1
+
+    cluster.delete("bs", "train")
+    cluster.patch("srv", "notebook", {"spec": {"suspend": True}})
+    wait_for_no_claims(cluster)
+
+
+@pytest.mark.usefixtures("operator")
+def test_a_templates_own_claim_is_explained_and_charged(cluster):
+    cluster.add_node("cpu")
+    cluster.add_node("driver", dra=h100s(8))
+    assert (
+        ask(cluster, server("first", template=using("two")))["message"]
+        == "the ResourceClaimTemplate two does not exist"
+    )
+    ask(cluster, policy("p", quota={"H100": 3}), conditions=bool)
+    cluster.apply(claim_template("two", 2))
+    assert (
+        cluster.wait_for_status("srv", "first", phase="Running")["message"]
+        == "2 x H100 through resourceClaims on driver"
+    )
+    assert "limits H100 to 3, with 2 in use" in ask(cluster, server("second", template=using("two")))["message"]
+    cluster.delete("srv", "first")
+    cluster.wait_for_status("srv", "second", phase="Running")
+    assert [each["metadata"]["name"] for each in cluster.list(TEMPLATES)] == ["two"]
+
+
+@pytest.mark.usefixtures("operator")
+def test_a_guarantee_is_reclaimed_once_the_victims_claim_is_freed(cluster):
+    cluster.add_node("driver", dra=h100s(2))
+    ask(cluster, catalog(sharing={"preemption": "Reclaim"}), conditions=bool)
+    ask(cluster, policy("owner", appliesTo={"users": ["owner"]}, guarantee={"H100": 2}), conditions=bool)
+    both = {"accelerator": accelerator("H100", count=2)}
+    ask(cluster, session("borrower", both), phase="Running")
+    status = ask(cluster, session("owner", both, user="owner"), phase="Running")
+    assert (status["attempt"], status.get("history"), allocated(cluster)) == (1, None, ["driver"] * 2)
+    assert cluster.wait_for_status("bs", "borrower", phase="Pending")["history"][0]["cause"] == "Preempted"
+    cluster.wait_for(lambda: len(cluster.list(TEMPLATES)) == 1, "the victim's template to go")
+
+
+@pytest.mark.usefixtures("operator")
+def test_a_pool_of_dra_nodes_grows_from_zero(cluster):
+    cluster.apply(slices.device_classes([slices.NVIDIA]))
+    ask(cluster, catalog(pools=[pool(dra=True)]), pools=bool)
+    autoscaler = cluster.start_autoscaler()
+    status = ask(cluster, whole_nodes("train", 2), phase="Running")
+    assert (status["attempt"], len(allocated(cluster)), autoscaler.ordered) == (1, 16, {"h100": 2})
+    wait_for_placeholders(cluster)
+    wait_for_no_claims(cluster, NAMESPACE)
+
+
+@pytest.mark.timeout(900)
+def test_no_claim_or_template_is_left_after_a_retry_and_a_kill(cluster, proxy, operator):
+    """With USHER_DRA_KILLS=all, the operator is also killed after each write of another kind."""
+    cluster.add_nodes("gpu", 2, dra=slices.nvidia("NVIDIA L4", 1))
+    writes = [("create", TEMPLATES, 2), ("delete", TEMPLATES, 1)]
+    if os.environ.get("USHER_DRA_KILLS") == "all":
+        most = {("create", TEMPLATES): 2, ("delete", TEMPLATES): 2, ("patch", "batchsessions/status"): 7}
+        most |= {("create", "pods"): 4, ("patch", "pods"): 4, ("delete", "pods"): 1, ("create", "services"): 1}
+        writes = [(*kind, number + 1) for kind, count in most.items() for number in range(count)]
+    with respawning(cluster, operator):
+        for kills, (verb, resource, count) in enumerate(writes):
+            fork = cluster.wait_for(lambda kills=kills: operator.lines(msg="forked")[kills:])[0]
+            cluster.namespace = cluster.add_namespace()
+            calls = {"verb": verb, "resource": resource, "namespace": cluster.namespace, "write": True}
+            killed = proxy.after_write(count, partial(os.kill, fork["pid"], signal.SIGKILL), **calls)
+            fail_once_and_succeed(cluster)
+            assert killed.wait(60)
+            wait_for_no_claims(cluster)
