@@ -8,8 +8,17 @@ import pytest
 
 from tests.cluster.harness.crash_scenario import fail_once_and_succeed, respawning
 from tests.cluster.harness.growing import pool, wait_for_placeholders, whole_nodes
-from tests.cluster.harness.manifests import catalog, policy, server, session, template
-from tests.cluster.harness.placing import GPU, H100, accelerator, add_quota, ask, assigned, attempted
+from tests.cluster.harness.manifests import catalog, pod, policy, server, session, template
+from tests.cluster.harness.placing import (
+    GPU,
+    H100,
+    accelerator,
+    add_quota,
+    ask,
+    assigned,
+    attempted,
+    schedulers_verdict,
+)
 from usher.sandbox import slices
 from usher.sandbox.operator_process import NAMESPACE
 
@@ -119,6 +128,28 @@ def test_a_pool_of_dra_nodes_grows_from_zero(cluster):
     assert (status["attempt"], len(allocated(cluster)), autoscaler.ordered) == (1, 16, {"h100": 2})
     wait_for_placeholders(cluster)
     wait_for_no_claims(cluster, NAMESPACE)
+
+
+def test_why_names_what_a_plain_pods_claim_lacks(cluster):
+    def why(name, **options):
+        said = cluster.usher("why", f"pod/{name}", **options)
+        assert said.returncode == 1, said.stderr
+        return " ".join(said.stdout.split())
+
+    cluster.add_node("driver", dra=h100s(4))
+    add_quota(cluster, {CLASS_QUOTA: 8})
+    templates = claim_template("three", 3), claim_template("nine", 9), claim_template("typo", 1, "gpu.nvidia.org")
+    cluster.apply(list(templates))
+    cluster.run_pod(pod("first", spec=using("three")["spec"]))
+    for name in ("three", "nine", "typo"):
+        cluster.create(pod(name, spec=using(name)["spec"]))
+    cluster.create(pod("missing", spec=using("threes")["spec"]))
+    cluster.wait_for(lambda: all(schedulers_verdict(cluster.get("pod", name)) for name in ("three", "typo")))
+
+    assert "no node has 3 GPUs free; the closest node, driver, lacks 2" in why("three")
+    assert f"limits {CLASS_QUOTA} to 8, with 6 in use, and this needs 9" in why("nine")
+    assert "does not exist; did you mean gpu.nvidia.com?" in why("typo")
+    assert "the ResourceClaimTemplate threes does not exist" in why("missing", kubeconfig=cluster.tenant("ada"))
 
 
 @pytest.mark.timeout(900)

@@ -50,6 +50,9 @@ rules:
   - apiGroups: [""]
     resources: [pods, services, persistentvolumeclaims, events, resourcequotas, limitranges]
     verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [get, list, watch]
   # Usher never grows or deletes a home, so its user does.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]

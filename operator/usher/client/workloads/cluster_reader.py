@@ -11,9 +11,10 @@ from usher.kube.client import Api
 from usher.kube.errors import ApiError
 from usher.kube.kinds import Kind
 from usher.model.cluster import storage
+from usher.model.pods.resources import pod_requests
 from usher.model.pods.volumes import read_pod_volumes
 from usher.model.policies.resource_quota import read_resource_quota
-from usher.planning.pods.scheduler_view import SchedulerView
+from usher.planning.pods.scheduler_view import ALL_CLAIMS, SchedulerView
 
 Progress = Callable[[str], None]
 
@@ -41,7 +42,7 @@ class ClusterReader:
         self.warnings: list[str] = []
 
     async def read_for(self, pods: Sequence[Json]) -> None:
-        reads = [self._nodes(), self._pods(), self._namespaces(), self._quotas()]
+        reads = [self._nodes(pods), self._pods(), self._namespaces(), self._quotas()]
         if any(map(read_pod_volumes, pods)):
             reads.append(self._storage())
         for result in await asyncio.gather(*reads, return_exceptions=True):
@@ -53,8 +54,27 @@ class ClusterReader:
                 " checked fix, ask for the right to list nodes, and pods in all namespaces"
             ]
 
-    async def _nodes(self) -> None:
+    async def _nodes(self, pods: Sequence[Json]) -> None:
+        """Slices also show why a pod that asks for a plugin's resource cannot have a driver's devices."""
+        has_claims = any(each["spec"].get("resourceClaims") for each in pods)
+        if has_claims or any(self.view.snapshot.catalog.devices_in(pod_requests(each["spec"])) for each in pods):
+            await self._read(kinds.RESOURCE_SLICES, None, self.view.add_slice)
         await self._read(kinds.NODES, None, self.view.add_node)
+        if has_claims:
+            await self._resource_claims()
+
+    async def _resource_claims(self) -> None:
+        view = self.view
+        view.snapshot.dra.is_watched = True
+        await self._read(kinds.DEVICE_CLASSES, None, view.add_device_class)
+        await self._read(kinds.CLAIM_TEMPLATES, self._namespace, view.add_claim_template)
+        has_all = await self._read(kinds.RESOURCE_CLAIMS, None, view.add_claim)
+        if missing := [kind.plural for kind in kinds.DRA if kind.name in view.unread]:
+            self.warnings.append(
+                f"you may not list all {', '.join(missing)}, so the pod's claims are not fully checked"
+            )
+        if not has_all and await self._read(kinds.RESOURCE_CLAIMS, self._namespace, view.add_claim):
+            view.unread ^= {kinds.RESOURCE_CLAIMS.name, ALL_CLAIMS}
 
     async def _pods(self) -> None:
         if not await self._read(kinds.PODS, None, self.view.add_pod, fieldSelector=_NOT_ENDED):
@@ -96,7 +116,7 @@ class ClusterReader:
             self.warnings.append(f"you may not list {', '.join(missing)}, so the pod's volumes are not fully checked")
 
     async def _read(self, kind: Kind, namespace: str | None, put: Callable[[Json], None], **params: str) -> bool:
-        """Returns False, and notes the kind as unread, if the user may not list it."""
+        """Returns False, and notes the kind as unread, if the user may not list it or the cluster lacks it."""
         try:
             async for body in self._api.list(kind, namespace, metadata_only=False, **params):
                 put(body)
@@ -104,7 +124,7 @@ class ClusterReader:
                 if kind is kinds.PODS and self._counts[kind] % _PODS_PER_MESSAGE == 0:
                     self._say(f"Read {self._counts[kinds.NODES]:,} nodes and {self._counts[kind]:,} pods so far")
         except ApiError as error:
-            if error.status != 403:
+            if error.status != 403 and not (error.status == 404 and kind in kinds.DRA):
                 raise
             self.view.unread.add(kind.name)
             return False

@@ -21,23 +21,24 @@ def without_published(node: Node) -> Node:
     return replace(node, allocatable=allocatable, healthy_allocatable=healthy, reported=None, published=NOT_PUBLISHED)
 
 
-def with_published(node: Node, named: Sequence[CatalogDevice]) -> Node:
+def with_published(node: Node, named: Sequence[CatalogDevice], *, counts_twice: bool = False) -> Node:
     """Takes a node that has only the devices of its plugins.
 
     If a plugin and a driver offer the same cards, only the plugin's count, and a claim's are taken from those.
+    With `counts_twice`, both count, as they do for kube-scheduler.
     """
     if not node.slice_devices:
         return node
     kinds = identify_published(node.slice_devices, node.labels, named)
-    counted_as = _counted_as(dict.fromkeys(kinds.values()), node.devices)
-    tainted = Counter(kinds[each.device] for each in node.slice_devices if each.taints)
     offered = {each.resource for each in node.devices}
+    counted_as = _counted_as(dict.fromkeys(kinds.values()), () if counts_twice else node.devices, set(offered))
+    tainted = Counter(kinds[each.device] for each in node.slice_devices if each.taints)
     added = {device: tainted[kind] for kind, device in counted_as.items() if device.resource not in offered}
     usable = [replace(device, count=device.count - lost) for device, lost in added.items() if device.count > lost]
     allocatable = {**node.allocatable, **{device.resource: device.count - lost for device, lost in added.items()}}
 
     # A plugin that a driver has replaced is not down.
-    families = {_family(each) for each in added}
+    families = {_family(each) for each in added} - {_family(each) for each in node.devices}
     of_plugins = [each for each in node.healthy_devices or node.devices if _family(each) not in families]
     replaced = {each.resource for each in node.healthy_devices if each not in of_plugins}
     healthy = {**(node.healthy_allocatable or allocatable), **{name: allocatable.get(name, 0) for name in replaced}}
@@ -59,9 +60,9 @@ def through_drivers(node: Node, drivers: Mapping[str, Driver]) -> Node:
     return replace(node, devices=devices, published=Published(tuple(each for each in devices if each.dra)))
 
 
-def _counted_as(kinds: Iterable[Device], of_plugins: Sequence[Device]) -> dict[Device, Device]:
+def _counted_as(kinds: Iterable[Device], of_plugins: Sequence[Device], taken: set[str]) -> dict[Device, Device]:
     """Gives each kind the resource under which it is counted. Unlike a plugin, a driver can tell models apart."""
-    found, taken = {}, set()
+    found = {}
     for kind in sorted(kinds, key=lambda each: (-each.count, each.name, each.memory or 0)):
         if same := [each for each in of_plugins if _family(each) == _family(kind)]:
             resource = max(same, key=lambda each: (each.name == kind.name, each.resource == kind.resource)).resource

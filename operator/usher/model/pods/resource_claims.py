@@ -49,7 +49,13 @@ def read_claim_references(spec: Json) -> tuple[ClaimReference, ...]:
     )
 
 
-def claims_to_be_created(pod: Json) -> list[ClaimReference]:
-    """The entries for which Kubernetes has yet to make a claim from the template."""
-    made = {each.get("name") for each in (pod.get("status") or {}).get("resourceClaimStatuses") or ()}
-    return [each for each in read_claim_references(pod["spec"]) if each.template and each.name not in made]
+def present_claims(pod: Json) -> tuple[ClaimReference, ...]:
+    """The entries of a pod that exists. One names a template only until Kubernetes has made its claim from that."""
+    statuses = (pod.get("status") or {}).get("resourceClaimStatuses") or ()
+    made = {each.get("name"): each.get("resourceClaimName") for each in statuses}
+    return tuple(
+        ClaimReference(each.name, claim) if (claim := made.get(each.name)) else each
+        for each in read_claim_references(pod["spec"])
+        # An entry in the status that names no claim says that none is needed.
+        if made.get(each.name, True)
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from usher.api import names
 from usher.api.names import Json
 from usher.model.pods.containers import ending_of, sidecars
-from usher.model.pods.resource_claims import claims_to_be_created
+from usher.model.pods.resource_claims import present_claims
 
 _DEFAULT_SCHEDULER = "default-scheduler"
 _MOST_CLAIMS = 3
@@ -46,7 +46,7 @@ def read_wait(pod: Json, conditions: Mapping[str, Json], since: float) -> Wait |
         others = ", ".join(name for name in gates if name not in names.GATES)
         return Wait(Stage.GATED, f"the scheduling gate {others} to be removed", since) if others else None
     if not spec.get("nodeName"):
-        if "resourceClaims" in spec and (missing := claims_to_be_created(pod)):
+        if "resourceClaims" in spec and (missing := [each for each in present_claims(pod) if each.template]):
             what = f"a ResourceClaim to be made from the template {missing[0].template}"
             return Wait(Stage.UNBOUND, what, since, lacks_resource_claim=True)
         return _for_scheduler(pod["metadata"]["name"], spec, since)

@@ -15,10 +15,12 @@ from usher.planning.pods.obstacles import OVER_QUOTA, obstacles_of
 from usher.planning.pods.past_scheduling import awaits_a_node, past_scheduling
 from usher.planning.pods.preempting import by_preemption
 from usher.planning.pods.reports import awaited_node, event_facts, schedulers_words
-from usher.planning.pods.scheduler_view import SchedulerView, priority_of
+from usher.planning.pods.resource_claims import claimed_devices, rejected_by_selectors
+from usher.planning.pods.scheduler_view import ALL_CLAIMS, SchedulerView, priority_of
 from usher.planning.pods.values import Case, Finding, Obstacle, Remedy
 
 _STORAGE = frozenset(("PersistentVolumeClaim", "PersistentVolume", "StorageClass"))
+_DRA = frozenset(("ResourceSlice", "DeviceClass", "ResourceClaim", "ResourceClaimTemplate", ALL_CLAIMS))
 
 
 def explain(case: Case, view: SchedulerView) -> Finding:
@@ -37,10 +39,12 @@ def explain(case: Case, view: SchedulerView) -> Finding:
         is_repeated = any(each.action == "FixSpec" or not obstacles for each in fixes)
         advice = (each for each in finding.remedies if not (is_repeated and each.action == "FixSpec"))
         finding = finding._replace(remedies=[*fixes, *advice])
-    return finding._replace(facts=[*finding.facts, *_facts(case, finding)])
+    return finding._replace(facts=[*finding.facts, *_facts(case, finding, view)])
 
 
 def _can_plan(case: Case, view: SchedulerView) -> bool:
+    if case.pod["spec"].get("resourceClaims") and not view.unread.isdisjoint(_DRA):
+        return False
     return "Node" not in view.unread and (view.unread.isdisjoint(_STORAGE) or not read_pod_volumes(case.pod))
 
 
@@ -50,7 +54,8 @@ def _planned(case: Case, view: SchedulerView) -> Finding | None:
     with view.seen_by(case.pod) as snapshot:
         decision = plan(request, snapshot)
         if decision.assigned:
-            return None if "Pod" in view.unread else _fits(case, decision)
+            rejected = rejected_by_selectors(case.pod, schedulers_words(case.pod, case.events) or "", view)
+            return None if "Pod" in view.unread else rejected or _fits(case, decision)
         # Without the pods of other namespaces, there is no telling whether one of them satisfies an affinity.
         terms = (term for each in request.requirements for term in each.profile.pod_affinity)
         if "Pod" in view.unread and any(term.namespaces != {case.namespace} for term in terms):
@@ -121,8 +126,8 @@ def _unchecked(remedy: Remedy) -> Remedy:
     return remedy._replace(is_checked=False).warned("pods in other namespaces may have taken the room that this needs")
 
 
-def _facts(case: Case, finding: Finding) -> Iterator[tuple[str, str]]:
-    yield "Asks for", _asked(case.pod)
+def _facts(case: Case, finding: Finding, view: SchedulerView) -> Iterator[tuple[str, str]]:
+    yield "Asks for", _asked(case.pod, view)
     words = schedulers_words(case.pod, case.events)
     if words and words not in finding.message:
         yield "Scheduler", words
@@ -130,7 +135,8 @@ def _facts(case: Case, finding: Finding) -> Iterator[tuple[str, str]]:
     yield from event_facts(others if words or case.refusal else case.events, finding.message)
 
 
-def _asked(pod: Json) -> str:
+def _asked(pod: Json, view: SchedulerView) -> str:
     amounts = sorted(pod_requests(pod["spec"]).items(), key=lambda pair: ("/" not in pair[0], pair[0]))
-    asked = listed([describe(name, amount) for name, amount in amounts if name != "pods"]) or "no resources"
+    described = (describe(name, amount) for name, amount in amounts if name != "pods")
+    asked = listed([*claimed_devices(pod, view), *described]) or "no resources"
     return one_line(f"{asked}, at priority {priority_of(pod)}" if priority_of(pod) else asked)

@@ -12,6 +12,7 @@ from usher.model.pods.volumes import PodVolumes, read_pod_volumes
 from usher.model.wording import listed
 from usher.planning.filters.volumes import why_not_ready
 from usher.planning.pods.reports import schedulers_words
+from usher.planning.pods.resource_claims import claim_obstacles
 from usher.planning.pods.scheduler_view import SchedulerView
 from usher.planning.pods.values import Case, Mend, Obstacle, Remedy
 
@@ -123,4 +124,5 @@ _CHECKS: tuple[Callable[[Case, SchedulerView], Iterator[Obstacle]], ...] = (
     _gated,
     _other_scheduler,
     _volume_claims,
+    claim_obstacles,
 )

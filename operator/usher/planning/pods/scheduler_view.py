@@ -4,22 +4,29 @@ Usher's own requests keep off some nodes that kube-scheduler would use: one that
 of another operating system, or a TPU node of which they want only a part. None of that holds here.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from usher.accelerators import Device, identify, is_device_resource
+from usher.accelerators import Device, identify, is_device_resource, read_slice
 from usher.api import names
 from usher.api.names import Json
+from usher.model.cluster.device_claims import read_claim_template, read_device_class, read_resource_claim
 from usher.model.cluster.node import LINUX, Node, read_node
-from usher.model.pods.footprint import read_footprint, read_profile
+from usher.model.cluster.published_devices import with_published
+from usher.model.pods.footprint import Footprint, read_footprint, read_profile
 from usher.model.pods.occupant import Occupant
+from usher.model.pods.resource_claims import present_claims
 from usher.model.pods.selectors import Taint, read_tolerations
 from usher.model.requests.read import to_request
 from usher.model.requests.request import Request
 from usher.model.snapshot import Snapshot
 from usher.model.workloads.requirements import common_template, requirement_of
+
+# Among the unread kinds, this stands for the resource claims of other namespaces.
+ALL_CLAIMS = "ResourceClaim in all namespaces"
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 _NOT_READY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
@@ -41,8 +48,31 @@ class SchedulerView:
         self._priorities: dict[object, int] = {}
         self._nominated: list[tuple[str, Occupant]] = []
 
+    def add_slice(self, body: Json) -> None:
+        """Slices come before nodes, and claims after them."""
+        self.snapshot.dra.put_slice(body["metadata"]["name"], read_slice(body))
+
+    def add_device_class(self, body: Json) -> None:
+        self.snapshot.dra.classes[body["metadata"]["name"]] = read_device_class(body)
+
+    def add_claim_template(self, body: Json) -> None:
+        self.snapshot.dra.templates[body["metadata"]["namespace"], body["metadata"]["name"]] = read_claim_template(body)
+
+    def add_claim(self, body: Json) -> None:
+        claim, snapshot = read_resource_claim(body), self.snapshot
+        snapshot.dra.claims[claim.namespace, claim.name] = claim
+        found = [each for each in map(snapshot.allocated_device, claim.allocated or ()) if each and each.is_allocatable]
+        if found and not claim.is_for_extended_resource:
+            footprint = Footprint(Counter(each.device.resource for each in found))
+            # It is not bound, because kube-scheduler stops no pod to free a claim's devices.
+            snapshot.put_occupant(
+                Occupant(claim.uid, claim.namespace, found[0].node, footprint, charged=False, is_claim=True)
+            )
+
     def add_node(self, body: Json) -> None:
         node = read_node(body, self.snapshot.catalog)
+        if published := self.snapshot.dra.devices_on(node.name):
+            node = with_published(replace(node, slice_devices=published), (), counts_twice=True)
         node = replace(node, operating_system=LINUX, devices=tuple(_devices(node)))
         self.snapshot.put_node(node)
         if node.unavailable:
@@ -121,7 +151,13 @@ class SchedulerView:
         """Returns a request for this very pod, with all its labels and the claims that have been made for it."""
         request = self.request_for_new([pod], needs_quota=needs_quota)
         specs = (each.template.pod["spec"] for each in request.requirements)
-        return request.with_profiles([read_profile(pod | {"spec": spec}, request.namespace) for spec in specs])
+        profiles, claims = (
+            (read_profile(pod | {"spec": spec}, request.namespace) for spec in specs),
+            present_claims(pod),
+        )
+        return request.with_profiles(
+            [each._replace(footprint=each.footprint._replace(resource_claims=claims)) for each in profiles]
+        )
 
 
 def priority_of(pod: Json) -> int:

@@ -10,6 +10,7 @@ from usher.model.requests.request import Request
 from usher.model.snapshot import Snapshot
 from usher.model.wording import listed
 from usher.planning.context import PlanContext
+from usher.planning.filters.own_claims import needs_of
 from usher.planning.filters.volumes import volumes_of
 from usher.planning.limits import limits_on
 from usher.planning.quota import Allowance, usages_under
@@ -108,6 +109,8 @@ def _awaited(request: Request, decision: Decision, is_quota: bool, snapshot: Sna
         return "other assignments end" if decision.outcome == "TooManyAssignments" else "quota is free"
     if any(volumes_of(request, each, snapshot).waiting for each in request.requirements):
         return "its volume claims are ready"
+    if any(needs_of(request, each, snapshot).missing for each in request.requirements):
+        return "its resource claims can be made"
     if awaited := awaited_volume(decision):
         return awaited
     reasons = {one.reason for each in decision.requirements if each.failure for one in each.attempted}

@@ -86,7 +86,8 @@ def options_for(candidate: Candidate, snapshot: Snapshot) -> list[Option]:
         every = [options[identity] for identity in sorted(options)]
         if snapshot.is_for_kube_scheduler and every[1:]:
             groups = dict.fromkeys(group for each in every for group in each.groups)
-            every = [replace(every[0], groups=list(groups))]
+            first = min(every, key=lambda each: bool(each.device and each.device.dra))
+            every = [replace(first, groups=list(groups))]
         memo[key] = every if candidate.takes_any_device else _whole_if_any(every)
     found: list[Option] = memo[key]
     return found
