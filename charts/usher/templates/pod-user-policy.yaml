@@ -12,6 +12,11 @@ spec:
   matchConstraints:
     resourceRules: {{- include "usher.podAndOwnerRules" . | nindent 6 }}
   matchConditions:
+    # Most calls are for pods that name nobody, and this spares the API server the rest.
+    - name: not-a-pod-without-a-user
+      expression: >-
+        request.resource.resource != 'pods' || object.metadata.?annotations[?'usher.dev/user'].hasValue()
+        || (request.operation == 'UPDATE' && oldObject.metadata.?annotations[?'usher.dev/user'].hasValue())
     - name: not-the-operator
       expression: request.userInfo.username != {{ include "usher.operatorUser" . | squote }}
     # The policy own-pods guards the pods that have these labels.

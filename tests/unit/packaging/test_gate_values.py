@@ -1,8 +1,10 @@
 """What the values under `gate` render. tests/cluster/test_gate_chart.py tries the policies."""
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.unit.packaging.test_chart import only, pod_of, render, template
+from usher.cli.main import app
 
 BOTH = {"require": True, "add": True, "namespaces": ["research"]}
 TF_JOB = {"group": "kubeflow.org", "kind": "TFJob", "resource": "tfjobs"}
@@ -24,6 +26,8 @@ def test_the_operator_believes_a_pods_user_only_where_a_policy_checks_it(enabled
     (container,) = pod_of(objects)["spec"]["containers"]
     is_checked = any(each["metadata"]["name"] == "usher-pod-user" for each in objects)
     assert ("--trust-pod-user" in container["args"], is_checked) == (enabled, enabled)
+    # An option that the command lacks would keep the operator from starting.
+    assert CliRunner().invoke(app, [*container["args"], "--help"]).exit_code == 0
 
 
 def test_the_mutating_policy_takes_the_newest_version_that_is_served():
