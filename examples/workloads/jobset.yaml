@@ -30,7 +30,7 @@ spec:
               annotations:
                 usher.dev/accelerators: H100, A100
                 # JobSet sets these labels. With the last one, each restart is a new group that starts whole.
-                usher.dev/group-by: jobset.sigs.k8s.io/jobset-uid, jobset.sigs.k8s.io/replicatedjob-name, jobset.sigs.k8s.io/restart-attempt
+                usher.dev/group-by: jobset.sigs.k8s.io/jobset-name, jobset.sigs.k8s.io/replicatedjob-name, jobset.sigs.k8s.io/restart-attempt
                 usher.dev/group-size: "4" # replicas times parallelism
             spec:
               schedulingGates: [{name: usher.dev/assignment}]

@@ -12,6 +12,7 @@ from usher.sandbox import binaries
 
 REQUESTS = ("serverassignments.usher.dev", "batchsessions.usher.dev", "sessionarrays.usher.dev")
 SETTINGS = ("assignmentpolicies.usher.dev", "assignmentcatalogs.usher.dev")
+WORKLOADS = "workloadassignments.usher.dev"
 WRITES = ("create", "update", "patch", "delete")
 REFUSAL = "you need the verb act-as"
 
@@ -156,7 +157,9 @@ def test_no_users_role_writes_a_status_or_a_policy_or_acts_as_another(cluster, r
     )
     cluster.wait_for(lambda: may(cluster, user, "watch", REQUESTS[0]), "the role to be aggregated")
 
-    targets = [*REQUESTS, *SETTINGS, *(f"{kind}/status" for kind in (*REQUESTS, *SETTINGS))]
+    assert may(cluster, user, "list", WORKLOADS)
+    kinds = (*REQUESTS, *SETTINGS, WORKLOADS)
+    targets = [*kinds, *(f"{kind}/status" for kind in kinds)]
     held = {(verb, kind) for verb in (*WRITES, "act-as") for kind in targets if may(cluster, user, verb, kind, "")}
     assert held == (set() if role == "view" else {(verb, kind) for verb in WRITES for kind in REQUESTS})
 
