@@ -31,10 +31,12 @@ def diagnose(request: Request, decision: Decision, snapshot: Snapshot, *, with_r
     feasible = decision.fits or is_feasible(request, snapshot)
     requirements = {each.name: each for each in decision.requirements}
     patches: list[Proposal] = []
+    # A pod that joins a running group has to stay like the others, so no edit would help it.
+    may_be_edited = not (request.is_as_written and request.is_edit)
     if decision.failed:
         requirements.update(_with_hints(request, decision, snapshot))
-        patches = find_remedies(Trials(request, snapshot), decision) if with_remedies else []
-    elif decision.outcome == "InsufficientQuota" and (broken := broken_rules(request, snapshot)):
+        patches = find_remedies(Trials(request, snapshot), decision) if with_remedies and may_be_edited else []
+    elif may_be_edited and decision.outcome == "InsufficientQuota" and (broken := broken_rules(request, snapshot)):
         patches = within_policy(request, broken, snapshot, diagnose)
     # A temporary obstacle, such as a cordon or a used-up quota, can hide a permanent one. The advice must be about the
     # permanent one, which shows when the request is planned on an empty cluster.

@@ -31,6 +31,7 @@ def _catalog(state: State, event: ObjectChanged) -> None:
     if spec != state.catalog_spec:
         state.catalog_spec = spec
         state.snapshot.set_catalog(read_catalog(event.body))
+        state.pods.groups.catalog_changed()
         state.bad_nodes.review_soon()
         state.changes.note_structure()
     state.catalog_status = status

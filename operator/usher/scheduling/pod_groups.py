@@ -18,7 +18,7 @@ from usher.model.requests.ownership import with_devices
 from usher.model.requests.request import CPU, Request
 from usher.model.snapshot import Snapshot
 from usher.model.workloads.jobs import Job, read_job
-from usher.model.workloads.members import Member, assignment_of_job, has_gate, read_member
+from usher.model.workloads.members import Member, assignment_of_job, has_gate, read_member, under_catalog
 from usher.model.workloads.pod_group import GroupView
 from usher.scheduling.entry import Entry
 
@@ -64,7 +64,8 @@ class PodGroups:
         members.sort(key=lambda each: (each.created, each.name))
         pods = {uid: pod for uid in (*(each.uid for each in members), *listed) if (pod := self._pods.get(uid))}
         job = self._jobs.get(group.job[0]) if group.job else None
-        return GroupView(members, pods, job if job and group.job and job.uid == group.job[1] else None)
+        job = job if job and group.job and job.uid == group.job[1] else None
+        return GroupView(members, pods, job, request.owners if request else ())
 
     def put_pod(self, body: Json) -> bool:
         """Returns whether the pod is in a group."""
@@ -73,8 +74,7 @@ class PodGroups:
         was_released = (metadata.get("labels") or {}).get(names.KIND_LABEL) == names.WORKLOAD or uid in self._listings
         earlier = self.members.get(uid)
         if earlier and not is_gated and (was_released or not earlier.gate):
-            # Once a pod is released, no edit moves it to another group.
-            member = earlier._replace(gate=None)
+            member = self._released(body, earlier)
         elif (is_gated or was_released) and not _is_ushers_own(metadata):
             member = read_member(body, self._snapshot.catalog, trusts_user=self.trusts_user)
         else:
@@ -103,6 +103,11 @@ class PodGroups:
             self._jobs[namespace, name] = job
         if job != earlier:
             self.changed |= self._groups_of_job.get((namespace, name), {})
+
+    def catalog_changed(self) -> None:
+        for member in list(self.members.values()):
+            if (latest := under_catalog(member, self._snapshot.catalog)) != member:
+                self._put_member(self._pods[member.uid].namespace, latest, member)
 
     def put_request(self, entry: Entry) -> list[str]:
         """Takes a WorkloadAssignment. Returns the uids of the pods that it has begun to list."""
@@ -150,6 +155,18 @@ class PodGroups:
             return replace(pod, holder=None, slot=None)
         node = self._snapshot.node(pod.node or pod.pinned or "")
         return replace(pod, holder=with_devices(holder._replace(accelerator=CPU), pod, status, node, catalog))
+
+    def _released(self, body: Json, earlier: Member) -> Member:
+        """No edit changes whom a released pod is charged to. Only a new controller moves it to another group.
+
+        The pods that this controller makes later then know that it runs, and do not wait for it.
+        """
+        owner = controller_of(body["metadata"])
+        if owner and owner != earlier.owner:
+            adopted = read_member(body, self._snapshot.catalog, trusts_user=self.trusts_user)
+            if adopted.user == earlier.user:
+                return adopted
+        return earlier._replace(gate=None)
 
     def _put_member(self, namespace: str, member: Member, earlier: Member | None) -> None:
         if earlier and earlier.assignment != member.assignment:

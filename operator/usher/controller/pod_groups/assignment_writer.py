@@ -21,7 +21,7 @@ from usher.kube.client import JSON_PATCH, Api
 from usher.kube.errors import ApiError, KubeError
 from usher.manifests.pod_groups import build_assignment, owner_references
 from usher.model.requests.request import Request
-from usher.model.workloads.group_spec import wanted_owners, wanted_spec
+from usher.model.workloads.group_spec import is_still_needed, wanted_owners, wanted_spec
 from usher.model.workloads.pod_group import GroupView
 from usher.scheduling.pod_groups import GroupKey
 
@@ -90,7 +90,7 @@ class AssignmentWriter:
             self._timers[key] = asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._resume, key)
 
     async def _update(self, request: Request, status: RequestStatus, group: GroupView) -> None:
-        if not (group.pods or group.job):
+        if not is_still_needed(request, group):
             await self._api.delete(kinds.WORKLOADS, request.name, request.namespace, uid=request.uid)
             self._reconciler.request_deleted(request.uid)
             return

@@ -5,24 +5,23 @@ group's model. A release cannot be undone and a deleted pod counts against its J
 stopped: a fault of one pod never stops the others.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 from usher.api.status import Evidence, RequestStatus
 from usher.lifecycle.clock import Clock
 from usher.lifecycle.evidence import time_limit_passed
 from usher.lifecycle.observed import Observed
+from usher.lifecycle.pod_groups.joining_pods import with_joining_pods
 from usher.lifecycle.pod_groups.places import Place, places_of, pods_by_slot, with_group, with_places
 from usher.lifecycle.pod_groups.stuck_pods import can_take_pods, with_stuck_pods_noted
 from usher.lifecycle.pod_groups.unplaced import without_place
-from usher.lifecycle.transitions import NOT_WAITING, to_stopping
+from usher.lifecycle.transitions import to_stopping
 from usher.lifecycle.waits import starting_message
 from usher.model.requests.request import Request
 from usher.model.requests.time_limits import start_timeout_of
 from usher.model.wording import count, describe_places
-from usher.model.workloads.group_spec import placed_pods, pods_without_place, wanted_spec
-from usher.model.workloads.members import Member
-from usher.model.workloads.pod_group import GroupView, is_live, requirement_name
+from usher.model.workloads.group_spec import placed_pods
+from usher.model.workloads.pod_group import GroupView, has_done_its_work, is_live, requirement_name
 
 # How long a place is held for a replacement. The Job controller waits 10, 20, 40 and 80 seconds before the first four.
 HOLD_SECONDS = 120.0
@@ -40,12 +39,15 @@ def with_place(request: Request, status: RequestStatus, observed: Observed, cloc
         return status
     before = places_of(status)
     places = _still_held(status, before, observed, clock)
-    succeeded = [each for each in before if (pod := group.pods.get(each.uid)) and pod.phase == "Succeeded"]
+    succeeded = [each for each in before if has_done_its_work(group.pods.get(each.uid))]
     if _has_lost_its_place(before, places, group):
         status = with_places(status, (), succeeded) if succeeded == before else status
         return without_place(request, status, observed, clock)
     status = _with_hold(with_places(status, places, succeeded), before, places, clock)
-    status = _with_joining_pods(request, with_stuck_pods_noted(status, observed, clock), places, group)
+    status = with_joining_pods(request, with_stuck_pods_noted(status, observed, clock), observed, clock)
+    if status.phase == "Starting" and succeeded:
+        # In a Job of many short pods, there may never be a moment at which all have started.
+        status = status.but(phase="Running", started_at=now)
     return _with_progress(request, status, observed._replace(pods=pods_by_slot(status, group.pods)), clock)
 
 
@@ -68,16 +70,15 @@ def _still_held(status: RequestStatus, before: Sequence[Place], observed: Observ
         is_to_be_released = gated.get(place.uid) == place.requirement
         if (is_released and is_live(pod)) or (is_usable and (is_released or is_to_be_released)):
             places.append(place)
-        elif is_usable and (group.job or not (pod and pod.phase == "Succeeded")):
+        elif is_usable and (group.job or not has_done_its_work(pod)):
             places.append(place._replace(uid=""))
     held_until = status.group.held_until if status.group else None
     has_lapsed = held_until is not None and _held(places) <= _held(before) and clock.passed(held_until)
     with_pod = [each for each in places if each.uid]
     staying = sum(is_live(group.pods[each.uid]) for each in with_pod)
     to_come = 0 if has_lapsed else max(group.size - staying, len(gated) if not group.job else 0)
-    for place in [each for each in places if not each.uid][to_come:]:
-        places.remove(place)
-    return places
+    given_back = set([index for index, each in enumerate(places) if not each.uid][to_come:])
+    return [each for index, each in enumerate(places) if index not in given_back]
 
 
 def _held(places: Sequence[Place]) -> int:
@@ -106,45 +107,12 @@ def _with_hold(status: RequestStatus, before: Sequence[Place], places: Sequence[
     return with_group(status, held_until=until)
 
 
-def _with_joining_pods(
-    request: Request, status: RequestStatus, places: Sequence[Place], group: GroupView
-) -> RequestStatus:
-    without, placed = pods_without_place(group, status), placed_pods(status)
-    is_releasing = len(without) < len(group.gated)
-    is_described = wanted_spec(group, request, status) == request.stored_spec
-    waiting: dict[str, tuple[str, ...]] = {}
-    for member in _next_to_join(status, without, places, group) if is_described and not is_releasing else ():
-        name = requirement_name(member, placed)
-        waiting[name] = (*waiting.get(name, ()), member.uid)
-    status = with_group(status, gated=len(without), waiting=waiting or None)
-    return status.but(**NOT_WAITING) if status.update and not waiting else status
-
-
-def _next_to_join(
-    status: RequestStatus, without: Sequence[Member], places: Sequence[Place], group: GroupView
-) -> Sequence[Member]:
-    """Replacements go first. The others are tried together, and one at a time if there is no room for them all."""
-    running = sum(is_live(group.pods.get(each.uid)) for each in places)
-    if not running:
-        return without[: group.size] if len(without) >= group.size else ()
-    if group.job:
-        # The Job controller is about to delete any pod beyond its parallelism.
-        without = without[: max(group.size - running, 0)]
-    held, replacements = Counter(each.requirement for each in places if not each.uid), []
-    for member in without:
-        if held[name := requirement_name(member, placed_pods(status))]:
-            held[name] -= 1
-            replacements.append(member)
-    asked = sum(map(len, (status.group.waiting or {}).values())) if status.group else 0
-    return (replacements or without)[: max(asked, 1) if status.hold else 1 if status.update else None]
-
-
 def _with_progress(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> RequestStatus:
     pods = [pod for pod in observed.pods.values() if is_live(pod)]
     have_started = all(pod.state.started for pod in pods)
     if status.phase == "Starting" and pods and have_started:
         status = status.but(phase="Running", started_at=clock.now)
-    message = describe_places(request, status.requirements)
+    message = describe_places(request, [each for each in status.requirements if each.assigned and each.assigned.nodes])
     if status.update:
         pods_waiting = count(status.group.gated if status.group else 0, "gated pod")
         message = f"{pods_waiting} cannot join yet: {status.update.message}"

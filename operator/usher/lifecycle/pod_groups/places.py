@@ -4,7 +4,9 @@
 succeeded and need no replacement, which hold nothing and which `succeededIndexes` names, as in a session.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from usher.api.indexes import Indexes
@@ -75,29 +77,38 @@ def with_first_pods(status: RequestStatus) -> RequestStatus:
 
 
 def with_joined_pods(status: RequestStatus, found: Sequence[RequirementStatus]) -> RequestStatus:
-    """Adds the places that were found for the waiting pods. Each ends the hold on one place of its requirement."""
-    waiting, places = (status.group.waiting if status.group else None) or {}, places_of(status)
-    for each in found:
-        nodes = each.assigned.nodes if each.assigned else ()
-        new = [Place(each.name, node, uid) for node, uid in zip(nodes, waiting[each.name], strict=True)]
-        elsewhere = [place for place in new if not _take(places, place, place._replace(uid=""))]
-        for place in elsewhere:
-            held = next((one for one in places if one.requirement == each.name and not one.uid), None)
-            if held is None or not _take(places, place, held):
-                places.append(place)
+    """Adds the places that were found for the waiting pods."""
+    waiting = (status.group.waiting if status.group else None) or {}
+    new = [
+        Place(each.name, node, uid)
+        for each in found
+        for node, uid in zip(each.assigned.nodes if each.assigned else (), waiting[each.name], strict=True)
+    ]
+    places = _in_place_of_held(places_of(status), new)
     # The earlier entry says what was tried at first. The new one has what the release of the new pods needs.
     merged = {each.name: each for each in status.requirements}
     for each in found:
         earlier = merged.get(each.name, each.but(assigned=None))
         nodes = earlier.assigned.nodes if earlier.assigned else ()
         merged[each.name] = earlier.but(assigned=each.assigned and each.assigned.but(nodes=nodes))
-    in_use = {each.requirement for each in places}
-    kept = sorted(merged, key=lambda name: name not in in_use)[:MAX_REQUIREMENTS]
+    in_use, with_pods = {each.requirement for each in places}, {each.requirement for each in places if each.uid}
+    kept = sorted(merged, key=lambda name: (name not in with_pods, name not in in_use))[:MAX_REQUIREMENTS]
     status = status.but(requirements=tuple(each for name, each in merged.items() if name in kept))
     return with_group(with_places(status, places), waiting=None)
 
 
-def _take(places: list[Place], new: Place, held: Place) -> bool:
-    if is_there := held in places:
-        places[places.index(held)] = new
-    return is_there
+def _in_place_of_held(before: Sequence[Place], new: Sequence[Place]) -> list[Place]:
+    """Each new place ends the hold on the one that is most like it. After an update, only their node is the same."""
+    places = list(before)
+    for key in (attrgetter("requirement", "node"), attrgetter("requirement"), attrgetter("node")):
+        held, unmatched = defaultdict[object, deque[int]](deque), []
+        for index, place in enumerate(places):
+            if not place.uid:
+                held[key(place)].append(index)
+        for place in new:
+            if indexes := held[key(place)]:
+                places[indexes.popleft()] = place
+            else:
+                unmatched.append(place)
+        new = unmatched
+    return [*places, *new]

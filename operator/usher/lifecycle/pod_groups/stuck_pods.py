@@ -36,7 +36,8 @@ def stuck_pods(status: RequestStatus, observed: Observed, clock: Clock) -> Itera
 
 def with_stuck_pods_noted(status: RequestStatus, observed: Observed, clock: Clock) -> RequestStatus:
     """The history tells the owner why the pod was evicted, and has its replacement avoid the node."""
-    noted = {run.pod for run in status.history if run.attempt == status.attempt}
+    # The pods of a StatefulSet have the same name each time.
+    noted = {(run.pod, run.node) for run in status.history if run.attempt == status.attempt}
     runs = [
         PastRun(
             cause="Rejected",
@@ -49,6 +50,6 @@ def with_stuck_pods_noted(status: RequestStatus, observed: Observed, clock: Cloc
             counted=False,
         )
         for place, pod, why in list(stuck_pods(status, observed, clock))[:MAX_HISTORY]
-        if pod.name not in noted
+        if (pod.name, place.node) not in noted
     ]
     return status.but(history=(*status.history, *runs)[-MAX_HISTORY:]) if runs else status

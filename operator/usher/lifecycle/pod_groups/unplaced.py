@@ -10,7 +10,7 @@ from usher.model.requests.read import as_requested
 from usher.model.requests.request import Request
 from usher.model.workloads.group_spec import wanted_spec
 from usher.model.workloads.jobs import JobEnding
-from usher.model.workloads.pod_group import GroupView, requirement_name
+from usher.model.workloads.pod_group import GroupView, has_done_its_work, requirement_name
 
 
 def without_place(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> RequestStatus:
@@ -32,10 +32,14 @@ def without_place(request: Request, status: RequestStatus, observed: Observed, c
 def _ending(group: GroupView) -> JobEnding | None:
     if job := group.job:
         return job.ending or ("Succeeded" if not group.size and job.parallelism and not job.is_suspended else None)
-    phases = {each.phase for each in group.pods.values() if each.deleted_at is None}
-    if group.gated or not phases & {"Succeeded", "Failed"}:
+    members = [each for each in group.members if not group.owners or each.owner in group.owners]
+    of_this_run = [group.pods[each.uid] for each in members] or group.pods.values()
+    ended = [each for each in of_this_run if each.ended and each.deleted_at is None]
+    if group.gated or not ended:
         return None
-    return "Failed" if "Failed" in phases else "Succeeded"
+    # A Job keeps the pods that have failed, also when their replacements have succeeded.
+    size = max((each.annotations.group_size or 1 for each in members), default=len(ended))
+    return "Succeeded" if sum(map(has_done_its_work, ended)) >= min(size, len(ended)) else "Failed"
 
 
 def _ended(request: Request, status: RequestStatus, ending: JobEnding, group: GroupView, now: float) -> RequestStatus:
@@ -77,6 +81,12 @@ def _missing_pods(group: GroupView, size: int) -> str:
         return f"{start}; if no more come, the Job's Events say why, and a ResourceQuota counts gated pods too"
     first = group.gated[0]
     labels = ", ".join(f"{key}={value}" for key, value in first.annotations.group_by)
+    if first.owner.kind == "ReplicaSet" and not labels:
+        return (
+            f"{start}; {names.GROUP_SIZE_ANNOTATION} counts the gated pods of the ReplicaSet {first.owner.name}, and a"
+            " rolling update makes only some at a time: give the Deployment the strategy Recreate, or group its pods by"
+            f" a label with {names.GROUP_BY_ANNOTATION}"
+        )
     which = f"have the labels {labels}" if labels else f"belong to the {first.owner.kind} {first.owner.name}"
     return (
         f"{start}; {names.GROUP_SIZE_ANNOTATION} counts the gated pods that {which}, so pods that are made only after"

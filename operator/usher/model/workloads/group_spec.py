@@ -5,7 +5,7 @@ created are taken to be like those that exist, and a group that has its place ke
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from usher.api import names
 from usher.api.names import Json
@@ -16,7 +16,7 @@ from usher.model.workloads.members import Member
 from usher.model.workloads.pod_group import GroupView, requirement_name
 from usher.model.workloads.requirements import common_template
 
-_MOST_OWNERS = 16
+_MOST_OWNERS = 256
 
 
 def placed_pods(status: RequestStatus) -> Mapping[str, Sequence[str]]:
@@ -28,6 +28,28 @@ def placed_pods(status: RequestStatus) -> Mapping[str, Sequence[str]]:
 def pods_without_place(group: GroupView, status: RequestStatus) -> list[Member]:
     listed = {uid for uids in placed_pods(status).values() for uid in uids}
     return [each for each in group.gated if each.uid not in listed]
+
+
+def pods_that_may_join(waiting: Sequence[Member], placed: Mapping[str, Sequence[str]]) -> list[Member]:
+    """Leaves out those with a bad annotation and those beyond a group's limits, so that they hold up no other."""
+    counts, chosen = _pods_in_places(placed), list[Member]()
+    room = MAX_PODS - counts.total()
+    held = {name for name, uids in placed.items() if "" in uids}
+    for member in sorted(waiting, key=lambda each: requirement_name(each, placed) not in held):
+        name = requirement_name(member, placed)
+        if len(chosen) < room and (name in counts or len(counts) < MAX_REQUIREMENTS) and not member.annotations.problem:
+            counts[name] += 1
+            chosen.append(member)
+    return chosen
+
+
+def _pods_in_places(placed: Mapping[str, Sequence[str]]) -> Counter[str]:
+    return Counter(name for name, uids in placed.items() for uid in uids if uid)
+
+
+def is_still_needed(request: Request, group: GroupView) -> bool:
+    """A Job's WorkloadAssignment outlasts its pods, unless it only reports a problem of pods that have left it."""
+    return bool(group.pods or (group.job and "problem" not in request.stored_spec))
 
 
 def wanted_spec(group: GroupView, request: Request | None, status: RequestStatus) -> Json | None:
@@ -43,19 +65,25 @@ def wanted_spec(group: GroupView, request: Request | None, status: RequestStatus
         "user": stored.get("user") or first[0].user,
         "priority": first[0].annotations.priority,
         "preemptible": all(each.annotations.preemptible for each in first),
-        "requirements": _requirements(replicas, stored, first),
-        "problem": _problem(waiting, replicas) or _unused_accelerators(first, size),
+        "requirements": _requirements(replicas, stored, first, ()),
+        "problem": _problem(waiting, replicas) or _unclear_size(waiting) or _unused_accelerators(first, size),
     }
     return {key: value for key, value in spec.items() if value not in (None, "")}
 
 
 def _while_placed(stored: Json, waiting: Sequence[Member], placed: Mapping[str, Sequence[str]]) -> Json:
-    replicas = Counter(requirement_name(each, placed) for each in waiting)
-    replicas.update({name: sum(map(bool, uids)) for name, uids in placed.items()})
-    known = {each["name"]: each["replicas"] for each in stored["requirements"] if each["name"] in replicas}
-    # A pod that is still stopping has its place beside its replacement, so only the number of new kinds is news.
-    wanted = {name: known.get(name) or number for name, number in replicas.items() if known.get(name) or number}
-    spec = stored | {"requirements": _requirements(wanted, stored, waiting), "problem": _problem(waiting, replicas)}
+    """A problem stops all planning, so it is given only once no other pod is left to join."""
+    joining, running = pods_that_may_join(waiting, placed), _pods_in_places(placed)
+    replicas = running + Counter(requirement_name(each, placed) for each in joining)
+    known = {each["name"]: each["replicas"] for each in stored["requirements"]}
+    # A kind with no pod left stays while there is room for it, since it tells later pods the group's model.
+    unused = sorted((name for name in placed if name in known), key=lambda name: not placed[name])
+    kept = list(dict.fromkeys((*replicas, *unused)))[:MAX_REQUIREMENTS]
+    # The number of pods of a known kind is left as it is, because the status says which pods are to be placed.
+    wanted = {name: known.get(name) or replicas[name] for name in kept}
+    spec = stored | {"requirements": _requirements(wanted, stored, joining, placed), "problem": None}
+    if waiting and not joining:
+        spec["problem"] = _problem(waiting, running + Counter(requirement_name(each, placed) for each in waiting))
     return {key: value for key, value in spec.items() if value is not None}
 
 
@@ -67,15 +95,17 @@ def _filled_up(replicas: Counter[str], size: int, stored: Json) -> Counter[str]:
     return replicas
 
 
-def _requirements(replicas: Mapping[str, int], stored: Json, members: Iterable[Member]) -> list[Json]:
+def _requirements(
+    replicas: Mapping[str, int], stored: Json, members: Iterable[Member], placed: Collection[str]
+) -> list[Json]:
     """A group that is too large is cut down to what can be stored. Its problem says so."""
     entries = {each["name"]: each for each in stored.get("requirements", ())}
     new: dict[str, list[Json]] = {}
-    for requirement in (each.gate.requirement for each in members if each.gate):
-        if requirement["name"] not in entries:
-            new.setdefault(requirement["name"], []).append(requirement)
+    for member in members:
+        if member.gate and (name := requirement_name(member, placed)) not in entries:
+            new.setdefault(name, []).append(member.gate.requirement)
     for name, alike in new.items():
-        entries[name] = alike[0] | {"template": common_template([each["template"] for each in alike])}
+        entries[name] = alike[0] | {"name": name, "template": common_template([each["template"] for each in alike])}
     in_use = [name for name in entries if name in replicas]
     return [entries[name] | {"replicas": min(replicas[name], MAX_PODS)} for name in sorted(in_use[:MAX_REQUIREMENTS])]
 
@@ -83,8 +113,6 @@ def _requirements(replicas: Mapping[str, int], stored: Json, members: Iterable[M
 def _problem(waiting: Sequence[Member], replicas: Counter[str]) -> str | None:
     if problem := next((each.annotations.problem for each in waiting if each.annotations.problem), None):
         return problem
-    if len(sizes := sorted({each.annotations.group_size or 0 for each in waiting})) > 1:
-        return f"the annotation {names.GROUP_SIZE_ANNOTATION} is {sizes[0]} on some pods and {sizes[-1]} on others"
     if replicas.total() > MAX_PODS:
         return f"a group may have at most {MAX_PODS} pods, and this one has {replicas.total()}"
     if len(replicas) > MAX_REQUIREMENTS:
@@ -92,6 +120,12 @@ def _problem(waiting: Sequence[Member], replicas: Counter[str]) -> str | None:
             f"a group may have at most {MAX_REQUIREMENTS} kinds of pod, and pods that differ in their resources, their"
             " rules for nodes or their volume claims are of different kinds"
         )
+    return None
+
+
+def _unclear_size(waiting: Sequence[Member]) -> str | None:
+    if len(sizes := sorted({each.annotations.group_size or 0 for each in waiting})) > 1:
+        return f"the annotation {names.GROUP_SIZE_ANNOTATION} is {sizes[0]} on some pods and {sizes[-1]} on others"
     return None
 
 

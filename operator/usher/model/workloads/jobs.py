@@ -25,14 +25,14 @@ class Job(NamedTuple):
     is_suspended: bool = False
     ending: JobEnding | None = None
 
-    def pods_wanted(self, seen_to_succeed: int) -> int:
+    def pods_wanted(self, seen_to_succeed: int, active: int) -> int:
         """Returns how many pods the Job controller keeps active. Its count of successes follows the pods' own."""
         succeeded = max(self.succeeded, seen_to_succeed)
         if self.is_suspended or self.ending:
             return 0
         if self.completions is None:
-            # In such a Job, the first success ends the making of pods.
-            return 0 if succeeded else self.parallelism
+            # In such a Job, the first success ends the making of pods. Those that exist still have to run.
+            return active if succeeded else self.parallelism
         return max(min(self.parallelism, self.completions - succeeded - self.failed_indexes), 0)
 
 

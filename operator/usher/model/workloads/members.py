@@ -123,13 +123,25 @@ def _assignment_name(stem: str, label: str, user: str) -> str:
     )
 
 
+def under_catalog(member: Member, catalog: Catalog) -> Member:
+    """Reads a gated pod again, since the catalog can declare that one of its resources is a device."""
+    if (gate := member.gate) is None:
+        return member
+    requirement = _requirement(gate.kind_of_pod, gate.requirement["template"], member.annotations, catalog)
+    return member._replace(gate=gate._replace(requirement=requirement))
+
+
 def _gate(pod: Json, annotations: GateAnnotations, catalog: Catalog) -> Gate:
     spec = pod["spec"]
     kind_of_pod, template = requirement_of(pod)
-    requirement = {"name": kind_of_pod, "template": template}
-    # A launcher that has no device may have the same annotation as its workers.
-    if annotations.accelerator and device_limit_of(spec, catalog):
-        name = f"{kind_of_pod}-{digest(repr(annotations.accelerators), 4)}"
-        requirement |= {"name": name, "accelerator": annotations.accelerator}
+    requirement = _requirement(kind_of_pod, template, annotations, catalog)
     required = ((spec.get("affinity") or {}).get("nodeAffinity") or {}).get(REQUIRED) or {}
     return Gate(kind_of_pod, requirement, required.get("nodeSelectorTerms") or [], spec.get("tolerations") or [])
+
+
+def _requirement(kind_of_pod: str, template: Json, annotations: GateAnnotations, catalog: Catalog) -> Json:
+    # A launcher that has no device may have the same annotation as its workers.
+    if not (annotations.accelerator and device_limit_of(template["spec"], catalog)):
+        return {"name": kind_of_pod, "template": template}
+    name = f"{kind_of_pod}-{digest(repr(annotations.accelerators), 4)}"
+    return {"name": name, "template": template, "accelerator": annotations.accelerator}

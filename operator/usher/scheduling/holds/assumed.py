@@ -91,6 +91,8 @@ def _places_of_group(entry: Entry, places: list[_Places], pods: Pods, catalog: C
     """
     request, seen = entry.request, set[str]()
     for age, status in enumerate(_placed_groups(entry)):
+        # Once the newest status is stored, the same object is listed twice.
+        is_newest = age == 0 and status is entry.status
         held = {AssumedPodKey(request.uid, *slot) for slot in unfinished(status)}
         occupants = [
             each for each in assumed_pods(request, status.requirements, status.attempt, catalog) if each.key in held
@@ -98,7 +100,7 @@ def _places_of_group(entry: Entry, places: list[_Places], pods: Pods, catalog: C
         for number, (place, occupant) in enumerate(zip(places_of(status), occupants, strict=False)):
             pod = pods.by_uid.get(place.uid)
             is_gated, is_empty = bool(pod and pod.state.gated), pod is None or pod.ended
-            if place.uid not in seen and (is_gated or (is_empty and status is entry.status)):
+            if place.uid not in seen and (is_gated or (is_empty and is_newest)):
                 key = AssumedPodKey(request.uid, status.attempt, place.requirement, number + age * MAX_PODS)
                 yield occupant._replace(key=key, stands_for_pod=True)
             seen |= {place.uid} - {""}

@@ -10,9 +10,11 @@ from usher.api.status import RequestStatus
 from usher.lifecycle.advance import advance
 from usher.lifecycle.observed import Observed
 from usher.lifecycle.pod_groups.places import places_of
-from usher.manifests.pod_groups import build_assignment, release_patch
-from usher.model.workloads.group_spec import wanted_owners, wanted_spec
+from usher.manifests.pod_groups import build_assignment, owner_references, release_patch
+from usher.model.workloads.group_spec import is_still_needed, wanted_owners, wanted_spec
 from usher.scheduling import events
+
+RIVAL = build.session(build.group("w", 1, "A100", count=8), name="rival", priority=100)
 
 
 def job(name="train", pods=2, namespace=build.NAMESPACE, status=None, **spec):
@@ -89,12 +91,15 @@ class Groups(Simulation):
         request, status = (tracked.request, tracked.status) if tracked else (None, RequestStatus())
         group = self.state.pods.groups.view(key, request)
         spec = wanted_spec(group, request, status)
-        if tracked and not (group.pods or group.job):
+        owners = wanted_owners(group, request)
+        if tracked and not is_still_needed(request, group):
             self.delete(key[1])
-        elif tracked and spec not in (None, request.stored_spec):
-            self._put_request(copy.deepcopy(tracked.body) | {"spec": spec})
+        elif tracked and (spec not in (None, request.stored_spec) or owners != request.owners):
+            body = copy.deepcopy(tracked.body) | {"spec": spec or request.stored_spec}
+            body["metadata"]["ownerReferences"] = owner_references(owners)
+            self._put_request(body)
         elif spec and not tracked:
-            body = build_assignment(key[0], group.gated[0], wanted_owners(group, None), spec)
+            body = build_assignment(key[0], group.gated[0], owners, spec)
             self._assignments += 1
             body["metadata"]["uid"] = f"assignment-{self._assignments}"
             self._put_request(body)

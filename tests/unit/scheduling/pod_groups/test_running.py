@@ -6,14 +6,13 @@ from collections import Counter
 import pytest
 
 from tests.unit.builders import group, node, policy, session
-from tests.unit.scheduling.pod_groups.groups import Groups, gated, job
+from tests.unit.scheduling.pod_groups.groups import RIVAL, Groups, gated, job
 from tests.unit.scheduling.sharing.teams import sharing, team
 from usher.lifecycle.pod_groups.placed import HOLD_SECONDS
 from usher.lifecycle.pod_groups.stuck_pods import PATIENCE_SECONDS
 
 A, B, C = (node(name, "A100", 8) for name in "abc")
 H100 = node("h", "H100", 8)
-RIVAL = session(group("w", 1, "A100", count=8), name="rival", priority=100)
 EITHER = {"accelerators": "H100, A100"}
 
 
@@ -147,6 +146,16 @@ def test_a_pod_that_the_scheduler_keeps_refusing_is_evicted_and_its_replacement_
     assert not simulation.evicted
     assert simulation.run(2).evicted == ["p0"]
     assert simulation.add(gated("p1")).run(1).released == {"p1": "b"}
+
+
+def test_a_stateful_sets_pod_avoids_each_node_on_which_it_was_stuck():
+    pods = [gated(name, "StatefulSet/s", group_size="2", gpus=gpus) for name, gpus in (("head", 0), ("p", 8))]
+    simulation = Groups(A, B, C, *pods)
+    simulation.binds = False
+    for number in range(2):
+        simulation.run(1).edit("p", refused_by_scheduler).run(PATIENCE_SECONDS + 1)
+        simulation.add(pods[1] | {"metadata": pods[1]["metadata"] | {"uid": f"again-{number}"}})
+    assert (simulation.run(1).evicted, simulation.released["p"]) == (["p", "p"], "c")
 
 
 def test_a_pod_with_no_controller_is_not_evicted_for_being_stuck():

@@ -76,6 +76,26 @@ def test_a_bad_annotation_keeps_the_pods_gated_and_is_reported_once(annotations,
     assert "spec.requirements" not in status.message
 
 
+def test_pods_that_are_mended_into_another_group_leave_no_assignment_behind():
+    simulation = Groups(*TWO, job(), gated("p0", group_size="two"), gated("p1", group_size="two")).run(1)
+    for name in ("p0", "p1"):
+        simulation.edit(name, lambda pod: pod["metadata"]["annotations"].update({"usher.dev/group-size": "2"})).run(1)
+    assert [each.stored.phase for each in simulation.assignments.values()] == ["Running"]
+
+
+def test_pods_that_are_seen_before_the_catalog_that_declares_their_device_are_placed():
+    pod = gated("p", None, gpus=0, accelerators="X1")
+    pod["spec"]["containers"][0]["resources"] = {"limits": {"example.com/chip": 1}}
+    chip = {"name": "X1", "resource": "example.com/chip", "nodeSelector": {"chip": "x1"}}
+    host = node("x", labels={"chip": "x1"}, offers={"example.com/chip": 1})
+    assert Groups(host, pod).run(1).add(catalog(accelerators=[chip])).run(1).released == {"p": "x"}
+
+
+def test_a_deployment_whose_rolling_update_cannot_fill_a_group_is_told_so():
+    simulation = Groups(*TWO, gated("p0", "ReplicaSet/web", group_size="4")).run(1)
+    assert "a rolling update makes only some at a time" in simulation.of("replicaset").message
+
+
 def test_pods_that_disagree_about_the_size_of_their_group_stay_gated():
     pods = gated("p0", "StatefulSet/s", group_size="1"), gated("p1", "StatefulSet/s", group_size="2")
     simulation = Groups(*TWO, *pods).run(1)
