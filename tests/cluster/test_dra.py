@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from tests.cluster.harness.crash_scenario import fail_once_and_succeed, respawning
+from tests.cluster.harness.gated import assignment, gated, job, until_running
 from tests.cluster.harness.growing import pool, wait_for_placeholders, whole_nodes
 from tests.cluster.harness.manifests import catalog, pod, policy, server, session, template
 from tests.cluster.harness.placing import (
@@ -101,8 +102,12 @@ def test_a_templates_own_claim_is_explained_and_charged(cluster):
         == "2 x H100 through resourceClaims on driver"
     )
     assert "limits H100 to 3, with 2 in use" in ask(cluster, server("second", template=using("two")))["message"]
+    cluster.apply(job("gated", gated(0, spec=using("two")["spec"])))
+    assignment(cluster, "gated", outcome="InsufficientQuota")
+    cluster.delete("srv", "second")
     cluster.delete("srv", "first")
-    cluster.wait_for_status("srv", "second", phase="Running")
+    until_running(cluster, "gated", 1)
+    assert "limits H100 to 3, with 2 in use" in ask(cluster, server("third", template=using("two")))["message"]
     assert [each["metadata"]["name"] for each in cluster.list(TEMPLATES)] == ["two"]
 
 
@@ -128,6 +133,23 @@ def test_a_pool_of_dra_nodes_grows_from_zero(cluster):
     assert (status["attempt"], len(allocated(cluster)), autoscaler.ordered) == (1, 16, {"h100": 2})
     wait_for_placeholders(cluster)
     wait_for_no_claims(cluster, NAMESPACE)
+
+
+def test_with_the_role_of_an_earlier_release_it_warns_and_uses_device_plugins(cluster, operator):
+    rules = cluster.get("clusterrole", "usher-operator")["rules"]
+    cluster.add_node("a-driver", dra=h100s(1))
+    cluster.add_node("plugin", gpu=H100, gpus=8)
+    try:
+        operator.stop()
+        earlier = [each for each in rules if each["apiGroups"] != ["resource.k8s.io"]]
+        cluster.patch("clusterrole", "usher-operator", {"rules": earlier})
+        # An option makes the fixture replace this operator after the test.
+        operator.start("--api-qps=50")
+        assert ask(cluster, server("nb", accelerator={"type": "H100"}))["message"] == "1 x H100 on plugin"
+        (warning,) = (each for each in operator.lines(level="warning") if "Dynamic Resource" in each["msg"])
+        assert "watch resourceslices.resource.k8s.io" in warning["missing"]
+    finally:
+        cluster.patch("clusterrole", "usher-operator", {"rules": rules})
 
 
 def test_why_names_what_a_plain_pods_claim_lacks(cluster):

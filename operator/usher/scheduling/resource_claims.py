@@ -52,8 +52,6 @@ class ResourceClaims:
         self._snapshot, self._changes, self._pods, self._affected = snapshot, changes, pods, affected
         self._by_pod: dict[str, dict[_Key, None]] = {}
         self._by_pool: dict[PoolKey, dict[_Key, None]] = {}
-        # By the uid of the claim, the request to whose pod it is charged.
-        self._charged_to: dict[str, str] = {}
         self._left: dict[str, _Left] = {}
 
     def left_since(self, request: str) -> float | None:
@@ -143,11 +141,9 @@ class ResourceClaims:
 
     def _update(self, claim: ResourceClaim, now: float) -> None:
         snapshot, pod, allocation = self._snapshot, self._charged_pod(claim), self._allocation(claim)
-        request = self._charged_to.pop(claim.uid, "")
-        snapshot.dra.charged.discard(claim.uid)
+        request = snapshot.dra.charged_to.pop(claim.uid, "")
         if pod and pod.holder:
-            self._charged_to[claim.uid] = pod.holder.uid
-            snapshot.dra.charged.add(claim.uid)
+            snapshot.dra.charged_to[claim.uid] = pod.holder.uid
         has_pod = any((each := self._pods.get(uid)) and not each.ended for uid in claim.pods)
         if has_pod or not allocation.devices:
             self._note_not_leaving(claim)
@@ -176,8 +172,7 @@ class ResourceClaims:
                 self._affected[left.request] = None
 
     def _forget(self, claim: ResourceClaim) -> None:
-        self._charged_to.pop(claim.uid, None)
-        self._snapshot.dra.charged.discard(claim.uid)
+        self._snapshot.dra.charged_to.pop(claim.uid, None)
         self._note_not_leaving(claim)
         self._put_occupant(claim.uid, None)
 

@@ -5,7 +5,7 @@ from usher.controller.record import Record
 from usher.controller.requests.creating import Creator, Refused
 from usher.kube import kinds
 from usher.kube.client import Api
-from usher.kube.errors import ApiError
+from usher.kube.errors import ApiError, KubeError
 from usher.lifecycle.observed import Refusal
 from usher.manifests.claim_templates import build_claim_templates
 from usher.manifests.metadata import owner_uid
@@ -29,10 +29,18 @@ class ClaimTemplates:
         """It goes by the templates that exist, so it also finds those that an earlier operator left."""
         templates = self._state.snapshot.dra.templates
         self._deleted &= {each.uid for each in templates.values()}
+        # One namespace that refuses, as through a webhook, must not keep the templates of the others.
+        errors: dict[str, KubeError] = {}
         for (namespace, name), template in list(templates.items()):
-            if template.made_for and template.uid not in self._deleted and self._is_unused(name, *template.made_for):
-                await self._api.delete(kinds.CLAIM_TEMPLATES, name, namespace, uid=template.uid)
-                self._deleted.add(template.uid)
+            is_due = template.uid not in self._deleted and namespace not in errors
+            if is_due and template.made_for and self._is_unused(name, *template.made_for):
+                try:
+                    await self._api.delete(kinds.CLAIM_TEMPLATES, name, namespace, uid=template.uid)
+                    self._deleted.add(template.uid)
+                except KubeError as error:
+                    errors[namespace] = error
+        if errors:
+            raise next(iter(errors.values()))
 
     def _is_unused(self, name: str, uid: str, attempt: int) -> bool:
         # A copy that someone has made under another name has the same labels.

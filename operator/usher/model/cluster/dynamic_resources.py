@@ -21,8 +21,8 @@ class DynamicResources:
         # These two are by namespace and name.
         self.claims: dict[tuple[str, str], ResourceClaim] = {}
         self.templates: dict[tuple[str, str], ClaimTemplate] = {}
-        # The uids of the allocated claims that are charged to one of Usher's pods.
-        self.charged: set[str] = set()
+        # By the uid of a claim, that of the request to whose pod it is charged.
+        self.charged_to: dict[str, str] = {}
         self.slices: dict[str, ResourceSlice] = {}
         # Why each slice that has a problem is skipped, by its name.
         self.skipped: dict[str, str] = {}

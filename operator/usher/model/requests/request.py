@@ -137,7 +137,8 @@ class Requirement:
     @property
     def gets_device_settings(self) -> bool:
         """Whether Usher gives its pods the tolerations and the node selector that go with their device."""
-        return not self.candidates[0].takes_any_device
+        first = self.candidates[0]
+        return not (first.takes_any_device or (self.is_as_written and first.wanted is None))
 
     def image_for(self, variant: str | None, vendor: str | None = None) -> str | None:
         images = self.images or {}

@@ -5,6 +5,7 @@ Usher does not evaluate CEL. It goes by each request's class and count, and by t
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ class Needs(NamedTuple):
     asks: tuple[Ask, ...] = ()
     # The accelerators that named claims have been given already, and that no pod is charged for.
     allocated: tuple[Device, ...] = ()
+    # Those of them that count as free only because the pod that has them is being replaced by this one.
+    carried_over: tuple[Device, ...] = ()
     # The name of each allocated claim, and the nodes that can reach its devices.
     confined: tuple[tuple[str, NodeAffinity], ...] = ()
     # The drivers of other devices, such as network adapters, that have to be on the pod's node.
@@ -63,7 +66,7 @@ def needs_of(request: Request, requirement: Requirement, snapshot: Snapshot) -> 
         claim = snapshot.dra.claims.get((request.namespace, reference.claim))
         template = snapshot.dra.templates.get((request.namespace, reference.template))
         if claim and claim.allocated is not None and not claim.deleting:
-            needs = _with_allocated(needs, claim, snapshot)
+            needs = _with_allocated(needs, claim, requirement.replicas, snapshot)
         elif claim and not claim.deleting:
             needs = _with_requests(needs, reference, claim.requests, requirement.replicas, snapshot)
         elif template:
@@ -93,7 +96,8 @@ def exclusion(node: Node, needs: Needs, snapshot: Snapshot) -> str | None:
 
 def taken_from(published: Sequence[Device], needs: Needs, snapshot: Snapshot) -> Taken | None:
     """Returns None if a node with these devices cannot meet the claims even when it is empty."""
-    count, devices, room = len(needs.allocated), dict.fromkeys(needs.allocated), dict[str, int]()
+    count, devices = len(needs.allocated), dict.fromkeys(needs.allocated)
+    room: dict[str, int] = Counter(each.resource for each in needs.carried_over)
     for ask in needs.asks:
         most, own_room = 0, dict[str, int]()
         for choice in ask.choices:
@@ -155,11 +159,14 @@ def _profile_of(device: Device) -> str:
     return read_type(device.name).slice.upper()
 
 
-def _with_allocated(needs: Needs, claim: ResourceClaim, snapshot: Snapshot) -> Needs:
+def _with_allocated(needs: Needs, claim: ResourceClaim, pods: int, snapshot: Snapshot) -> Needs:
     if claim.nodes is not None:
         needs = needs._replace(confined=(*needs.confined, (claim.name, claim.nodes)))
-    found = () if claim.uid in snapshot.dra.charged else map(snapshot.allocated_device, claim.allocated or ())
-    return needs._replace(allocated=(*needs.allocated, *(each.device for each in found if each)))
+    if (charged_to := snapshot.dra.charged_to.get(claim.uid)) not in (None, snapshot.credited):
+        return needs
+    devices = [each.device for each in map(snapshot.allocated_device, claim.allocated or ()) if each]
+    part = tuple(devices[: math.ceil(len(devices) / pods)])
+    return needs._replace(allocated=needs.allocated + part, carried_over=needs.carried_over + part * bool(charged_to))
 
 
 def _with_requests(

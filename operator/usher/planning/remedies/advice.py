@@ -11,6 +11,7 @@ from usher.model.snapshot import Snapshot
 from usher.model.wording import listed
 from usher.planning.context import PlanContext
 from usher.planning.filters.own_claims import needs_of
+from usher.planning.filters.published_devices import lacks_device_class
 from usher.planning.filters.volumes import volumes_of
 from usher.planning.limits import limits_on
 from usher.planning.quota import Allowance, usages_under
@@ -62,6 +63,8 @@ def advise(
         return Proposal("AskAdministrator", f"Ask an administrator {wish}: {decision.message}")
     if advice := volume_advice(decision):
         return advice
+    if lacks_device_class(decision.message):
+        return Proposal("AskAdministrator", "Ask an administrator to install the DeviceClass of the devices' driver")
     if "KeptForDevices" in reasons:
         return Proposal("AskAdministrator", "Ask an administrator for other nodes, or to lower keepForFreeDevices")
     if reasons & (_SPEC_REASONS | _POD_RULE_REASONS):

@@ -1,5 +1,7 @@
 """The `resourceClaims` of a user's own template are placed, charged and explained."""
 
+from functools import partial
+
 import pytest
 
 from tests.unit import builders as build
@@ -178,6 +180,21 @@ def test_a_named_claim_that_is_allocated_confines_the_pod_and_is_charged_once():
     simulation.add(shared).delete("first")
     assert "with 2 in use" in simulation.ask(session(group(model="H100"), name="later")).message
     assert simulation.free("far") == 0
+
+
+def test_an_edit_of_a_server_still_pays_for_the_named_claim_that_it_keeps():
+    shared = claim("shared", device_request(2), on="h", devices=["gpu-0", "gpu-1"])
+    notebook = partial(build.server, template=using(claim="shared"))
+    simulation = DraSimulation(*H100S, shared, policy(quota={"H100": 3}), notebook()).run(1)
+    shared["status"]["reservedFor"] = [{"uid": each["metadata"]["uid"]} for each in simulation.pods.values()]
+    status = simulation.add(shared, notebook("H100", count=2)).run(2).status("notebook")
+    assert (status.attempt, status.update.outcome) == (1, "InsufficientQuota")
+
+
+def test_a_pod_that_is_taken_as_written_gets_no_toleration_for_its_claims_devices():
+    simulation = DraSimulation(dra_node("h", cards("H100", 4), taints=[GPU]), TWO)
+    assert simulation.ask(claiming()).nodes == ["h"]
+    assert "tainted nvidia.com/gpu" in simulation.ask(claiming() | {"kind": names.WORKLOAD}).message
 
 
 def test_pods_that_share_a_named_claim_must_be_on_one_node():

@@ -96,6 +96,7 @@ def test_remedies_reach_the_devices_of_a_driver():
 def test_a_missing_class_is_named_and_its_arrival_starts_the_request():
     simulation = DraSimulation(dra_node("n", cards("H100", 1))).delete(CLASS).add(gang(1)).run(1)
     assert f"through the DeviceClass {CLASS}, which does not exist" in simulation.status("train").message
+    assert [each.action for each in simulation.status("train").remedies] == ["AskAdministrator"]
     assert simulation.add(slices.device_classes([slices.NVIDIA])).run(2).started == ["train"]
 
 
