@@ -42,7 +42,9 @@ def diagnose(request: Request, decision: Decision, snapshot: Snapshot, *, with_r
     # permanent one, which shows when the request is planned on an empty cluster.
     lasting = decision if feasible else plan(request, snapshot.emptied())
     is_hidden = lasting.reasons_key != decision.reasons_key
-    advice = advise(request, lasting if is_hidden else decision, feasible, snapshot, has_patch=bool(patches))
+    # `has_patch` keeps the advice from suggesting a change of its own.
+    has_patch = bool(patches) or not may_be_edited
+    advice = advise(request, lasting if is_hidden else decision, feasible, snapshot, has_patch=has_patch)
     return Diagnosis(tuple(requirements.values()), feasible, (*patches, advice), lasting.message if is_hidden else "")
 
 

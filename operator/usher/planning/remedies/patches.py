@@ -28,7 +28,9 @@ def to_remedies(
                 advice.append(Remedy(action=proposal.action, message=proposal.message))
             continue
         if request.is_as_written:
-            patches.append(_for_gated_pods(base, proposal))
+            # A pod that joins a running group has to stay like the others.
+            if not request.is_edit:
+                patches.append(_for_gated_pods(base, proposal))
             continue
         operations = [{"op": "test", "path": "/metadata/generation", "value": request.generation}]
         operations += differences(base, proposal.spec, "/spec")

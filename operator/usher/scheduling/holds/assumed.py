@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from usher.api.status import MAX_PODS, RequestStatus, RequirementStatus
 from usher.lifecycle.attempt import unfinished
-from usher.lifecycle.pod_groups.places import places_of
+from usher.lifecycle.pod_groups.places import Place, places_of
 from usher.model.cluster.catalog import Catalog
 from usher.model.pods.occupant import Occupant
 from usher.model.requests.assumed_pods import AssumedPodKey, assumed_pods
@@ -93,17 +93,23 @@ def _places_of_group(entry: Entry, places: list[_Places], pods: Pods, catalog: C
     for age, status in enumerate(_placed_groups(entry)):
         # Once the newest status is stored, the same object is listed twice.
         is_newest = age == 0 and status is entry.status
-        held = {AssumedPodKey(request.uid, *slot) for slot in unfinished(status)}
-        occupants = [
-            each for each in assumed_pods(request, status.requirements, status.attempt, catalog) if each.key in held
-        ]
-        for number, (place, occupant) in enumerate(zip(places_of(status), occupants, strict=False)):
+        untaken: dict[int, Place] = {}
+        for number, place in enumerate(places_of(status)):
             pod = pods.by_uid.get(place.uid)
             is_gated, is_empty = bool(pod and pod.state.gated), pod is None or pod.ended
             if place.uid not in seen and (is_gated or (is_empty and is_newest)):
-                key = AssumedPodKey(request.uid, status.attempt, place.requirement, number + age * MAX_PODS)
-                yield occupant._replace(key=key, stands_for_pod=True)
-            seen |= {place.uid} - {""}
+                untaken[number] = place
+            if place.uid:
+                seen.add(place.uid)
+        # This runs whenever one pod changes, and in a large group that runs there is nothing to build.
+        if not untaken:
+            continue
+        held = {AssumedPodKey(request.uid, *slot) for slot in unfinished(status)}
+        every = assumed_pods(request, status.requirements, status.attempt, catalog)
+        occupants = [each for each in every if each.key in held]
+        for number, place in untaken.items():
+            key = AssumedPodKey(request.uid, status.attempt, place.requirement, number + age * MAX_PODS)
+            yield occupants[number]._replace(key=key, stands_for_pod=True)
     for occupant in assumed_pods(request, entry.status.held, None, catalog):
         yield occupant._replace(stands_for_pod=True)
 
