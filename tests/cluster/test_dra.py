@@ -20,6 +20,7 @@ from tests.cluster.harness.placing import (
     attempted,
     schedulers_verdict,
 )
+from tests.cluster.test_why import usher
 from usher.sandbox import slices
 from usher.sandbox.operator_process import NAMESPACE
 
@@ -28,9 +29,9 @@ TEMPLATES, CLAIMS = "resourceclaimtemplates", "resourceclaims"
 
 
 @pytest.fixture(autouse=True)
-def _with_dra(cluster):
-    if not cluster.has_dra:
-        pytest.skip("this Kubernetes has no resource.k8s.io/v1")
+def _with_dra(cluster, request):
+    if cluster.has_dra == request.node.name.startswith("test_without_the_api"):
+        pytest.skip(f"this Kubernetes has {'' if cluster.has_dra else 'no '}resource.k8s.io/v1")
 
 
 def h100s(count):
@@ -152,11 +153,22 @@ def test_with_the_role_of_an_earlier_release_it_warns_and_uses_device_plugins(cl
         cluster.patch("clusterrole", "usher-operator", {"rules": rules})
 
 
+def test_without_the_api_nothing_is_said_about_it(cluster, operator):
+    cluster.add_node("plugin", gpu=H100, gpus=8)
+    ask(cluster, server("nb", accelerator={"type": "H100"}), phase="Running")
+    # Before this verdict, the operator reads again every kind that it watches.
+    ask(cluster, server("too-big", accelerator=accelerator("H100", count=8), pendingTimeout="1s"), phase="Failed")
+    assert [each for each in operator.logs() if each["level"] != "info"] == []
+    cluster.create(pod("plain", requests={GPU: 8}))
+    said = usher(cluster, "why", "pod/plain")
+    assert ("8 GPUs free" in said.out, said.err) == (True, "")
+
+
 def test_why_names_what_a_plain_pods_claim_lacks(cluster):
     def why(name, **options):
-        said = cluster.usher("why", f"pod/{name}", **options)
-        assert said.returncode == 1, said.stderr
-        return " ".join(said.stdout.split())
+        said = usher(cluster, "why", f"pod/{name}", **options)
+        assert said.code == 1, said.err
+        return " ".join(said.out.split())
 
     cluster.add_node("driver", dra=h100s(4))
     add_quota(cluster, {CLASS_QUOTA: 8})

@@ -75,6 +75,8 @@ class Node:
     # If a device plugin is down or reports unhealthy devices, these say what the node would otherwise offer.
     healthy_allocatable: Resources | None = None
     healthy_devices: tuple[Device, ...] = ()
+    # The plugins of these resources are still registered with the kubelet, but offer no device now.
+    idle_plugins: tuple[str, ...] = ()
     # These are the accelerators in the node's ResourceSlices, and what `with_published` has made of them.
     slice_devices: tuple[SliceDevice, ...] = ()
     published: Published = NOT_PUBLISHED
@@ -128,6 +130,7 @@ def read_node(body: Json, catalog: NodeIdentifier, slice_devices: tuple[SliceDev
     since = ready.get("lastTransitionTime") or metadata.get("creationTimestamp")
     created, heard = metadata.get("creationTimestamp"), ready.get("lastHeartbeatTime")
     allocatable, system = read_allocatable(status.get("allocatable") or {}), status.get("nodeInfo") or {}
+    capacity = status.get("capacity") or {}
     node = Node(
         sys.intern(metadata["name"]),
         labels,
@@ -141,7 +144,10 @@ def read_node(body: Json, catalog: NodeIdentifier, slice_devices: tuple[SliceDev
         silent=ready.get("status") == "Unknown",
         age=to_instant(heard) - to_instant(created) if heard and created else 0.0,
         operating_system=labels.get(OS_LABEL) or system.get("operatingSystem") or LINUX,
-        healthy_allocatable=_healthy_allocatable(allocatable, status.get("capacity") or {}, labels),
+        healthy_allocatable=_healthy_allocatable(allocatable, capacity, labels),
+        idle_plugins=tuple(
+            name for name, amount in allocatable.items() if not amount and str(capacity.get(name, 0)) != "0"
+        ),
         slice_devices=slice_devices,
     )
     return catalog.identified(node)

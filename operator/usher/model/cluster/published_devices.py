@@ -30,15 +30,17 @@ def with_published(node: Node, named: Sequence[CatalogDevice], *, counts_twice: 
     if not node.slice_devices:
         return node
     kinds = identify_published(node.slice_devices, node.labels, named)
-    offered = {each.resource for each in node.devices}
-    counted_as = _counted_as(dict.fromkeys(kinds.values()), () if counts_twice else node.devices, set(offered))
+    # While a plugin is only down, its pods still have cards that the driver takes for free.
+    registered = [*node.devices, *(each for each in node.healthy_devices if each.resource in node.idle_plugins)]
+    offered = {each.resource for each in registered}
+    counted_as = _counted_as(dict.fromkeys(kinds.values()), () if counts_twice else registered, set(offered))
     tainted = Counter(kinds[each.device] for each in node.slice_devices if each.taints)
     added = {device: tainted[kind] for kind, device in counted_as.items() if device.resource not in offered}
     usable = [replace(device, count=device.count - lost) for device, lost in added.items() if device.count > lost]
     allocatable = {**node.allocatable, **{device.resource: device.count - lost for device, lost in added.items()}}
 
     # A plugin that a driver has replaced is not down.
-    families = {_family(each) for each in added} - {_family(each) for each in node.devices}
+    families = {_family(each) for each in added} - {_family(each) for each in registered}
     of_plugins = [each for each in node.healthy_devices or node.devices if _family(each) not in families]
     replaced = {each.resource for each in node.healthy_devices if each not in of_plugins}
     healthy = {**(node.healthy_allocatable or allocatable), **{name: allocatable.get(name, 0) for name in replaced}}

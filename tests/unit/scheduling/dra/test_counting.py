@@ -47,11 +47,12 @@ def test_a_node_with_a_plugin_and_a_driver_has_each_card_once_and_is_asked_throu
     assert "resourceClaims" not in pod["spec"]
 
 
-def test_a_driver_takes_over_from_a_plugin_that_has_been_removed():
+@pytest.mark.parametrize(("capacity", "counts"), [("0", (0, 4, 0)), ("4", (0, 0, 4))])
+def test_a_driver_takes_over_from_a_plugin_that_has_been_removed_but_not_from_one_that_is_down(capacity, counts):
     body, *published = dra_node("n", cards("H100", 4), model="H100", count=0, labels={"nvidia.com/gpu.count": "4"})
-    body["status"]["capacity"] = {build.GPU: "0"}
+    body["status"]["capacity"] = {build.GPU: capacity}
     simulation = DraSimulation(body, published, job("a1", 4)).run(1)
-    assert (simulation.started, models(simulation)) == (["a1"], {"H100": (0, 4, 0)})
+    assert models(simulation) == {"H100": counts}
 
 
 def test_the_claim_behind_an_extended_resource_is_not_counted_beside_its_pod():

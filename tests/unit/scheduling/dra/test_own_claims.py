@@ -209,3 +209,10 @@ def test_it_reclaims_its_guarantee():
     simulation = DraSimulation(dra_node("n", cards("H100", 2)), own, sharing(), team("a", 2), job("b1", 2)).run(1)
     simulation.add(claiming(namespace="a")).run(5)
     assert (simulation.started, [name for _, name, _ in simulation.evictions]) == (["b1", "train"], ["b1"])
+
+
+def test_it_gets_its_fair_share():
+    own, teams = claim_template("two", device_request(2), namespace="a"), [team(name, weight=1) for name in "ab"]
+    simulation = DraSimulation(dra_node("n", cards("H100", 4)), own, sharing("FairShare"), teams)
+    simulation.add(job("b1", 2), job("b2", 2)).run(1).add(claiming(namespace="a")).run(10)
+    assert (simulation.started[-1], [reason for *_, reason in simulation.evictions]) == ("train", ["FairShare"])
