@@ -8,7 +8,7 @@ from usher.cli.options import Context, Format, Kubeconfig, Namespace, Output, Ta
 
 if TYPE_CHECKING:
     from usher.api.names import Json
-    from usher.client.ungating import Owner
+    from usher.client.workloads.ungating import Owner
     from usher.kube.client import Api
 
 _PAUSE_SECONDS = 2
@@ -46,7 +46,7 @@ def ungate(
 
     from usher.cli.invocation import execute
     from usher.cli.views import terminal
-    from usher.client.ungating import Ungating
+    from usher.client.workloads.ungating import Ungating
 
     async def ungate_all(api: "Api") -> bool:
         where = None if all_namespaces else namespace or api.login.namespace

@@ -15,6 +15,7 @@ _LONG = (
     "test_volume_agreement.py",
     "test_sandbox_command.py",
     "test_chart.py",
+    "test_gate_chart.py",
 )
 
 

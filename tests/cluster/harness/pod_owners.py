@@ -3,10 +3,10 @@
 from copy import deepcopy
 
 from tests.cluster.harness import template
+from tests.cluster.harness.gated import GATE
 from tests.cluster.harness.workload_examples import API_VERSIONS
 from usher.api import names
 
-GATE = {"name": names.ASSIGNMENT_GATE}
 GPU = {"nvidia.com/gpu": 1}
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from usher.api import names
 from usher.api.names import Json
 from usher.client import gitops
+from usher.client.workloads.discovery import Discovery
 from usher.kube import kinds
 from usher.kube.client import STRATEGIC_PATCH, Api
 from usher.kube.errors import ApiError
@@ -88,9 +89,11 @@ class Ungating:
     dry_run: bool = False
     # What could not be read or changed, each with the API server's answer. One refusal does not stop the rest.
     refusals: dict[str, str] = field(default_factory=dict)
-    _served: dict[str, list[Json]] = field(default_factory=dict)
     # The API version and kind of each sort of owner to look at.
     _sorts: list[tuple[str, str]] = field(default_factory=lambda: [*_BUILT_IN, *_WELL_KNOWN])
+
+    def __post_init__(self) -> None:
+        self._discovery = Discovery(self.api)
 
     async def look_at_pods(self) -> None:
         """Learns which kinds own gated pods, and pods that Usher has released."""
@@ -122,7 +125,7 @@ class Ungating:
         found = []
         for api_version, name in self._sorts:  # The list grows as the owners of owners are found.
             try:
-                if kind := await self._kind(api_version, name):
+                if kind := await self._discovery.kind_of({"apiVersion": api_version, "kind": name}):
                     found += await self._owners_of_kind(kind)
             except ApiError as error:
                 if error.status != 403:
@@ -168,18 +171,6 @@ class Ungating:
                 raise
             return False
         return True
-
-    async def _kind(self, api_version: str, name: str) -> Kind | None:
-        if api_version not in self._served:
-            try:
-                path = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
-                self._served[api_version] = (await self.api.call("GET", path))["resources"]
-            except ApiError as error:
-                if error.status != 404:
-                    raise
-                self._served[api_version] = []
-        entries = (each for each in self._served[api_version] if each["kind"] == name and "/" not in each["name"])
-        return next((Kind(api_version, name, each["name"], each["namespaced"]) for each in entries), None)
 
     def _note_controller(self, body: Json) -> None:
         if owner := _controller(body):
