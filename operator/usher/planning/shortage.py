@@ -4,7 +4,7 @@ Room comes free all the time on a busy cluster, and nearly every waiting request
 kube-scheduler's queueing hints serve the same purpose.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from usher.model.cluster.node_index import NodeGroup, SortOrder
@@ -22,6 +22,35 @@ from usher.planning.standing import shares_of
 _Lack = Literal["quota", "room", "unreserved room"]
 
 
+def _lack_of_room(
+    groups: Iterable[NodeGroup], order: SortOrder, cost: Resources, pods: int, reserved: Sequence[frozenset[str]]
+) -> _Lack | None:
+    anywhere = unreserved = 0
+    for group in groups:
+        for _, _, _, name in group.ranking(order).having(cost):
+            copies = copies_that_fit(cost, group.members[name].free)
+            anywhere += copies
+            unreserved += 0 if any(name in nodes for nodes in reserved) else copies
+            if unreserved >= pods:
+                return None
+    return "room" if anywhere < pods else "unreserved room"
+
+
+class DeviceShortage(NamedTuple):
+    """What some pods lack if only their devices are counted. It is the same for requests of any CPU and memory."""
+
+    groups: tuple[NodeGroup, ...]
+    order: SortOrder
+    devices: tuple[tuple[str, int], ...]
+    pods: int
+    reserved: tuple[frozenset[str], ...]
+    lack: _Lack
+
+    def persists(self) -> bool:
+        cost = {"pods": 1, **dict(self.devices)}
+        return _lack_of_room(self.groups, self.order, cost, self.pods, self.reserved) == self.lack
+
+
 class _Option(NamedTuple):
     """One kind of node that the request could use."""
 
@@ -34,15 +63,7 @@ class _Option(NamedTuple):
         """This leaves out every rule but resources, so None does not mean that the request fits."""
         if limits and exceeded(limits, [self.charge]):
             return "quota"
-        pods, anywhere, unreserved = self.charge.replicas, 0, 0
-        for group in self.groups:
-            for _, _, _, name in group.ranking(self.order).having(self.cost):
-                copies = copies_that_fit(self.cost, group.members[name].free)
-                anywhere += copies
-                unreserved += 0 if any(name in nodes for nodes in reserved) else copies
-                if unreserved >= pods:
-                    return None
-        return "room" if anywhere < pods else "unreserved room"
+        return _lack_of_room(self.groups, self.order, self.cost, self.charge.replicas, reserved)
 
     def may_fit_without(self, occupants: Iterable[Occupant]) -> bool:
         free: dict[str | None, dict[str, int]] = {}
@@ -63,6 +84,15 @@ class Shortage(NamedTuple):
     reservations: dict[str, Reservation]
     reserved: Sequence[frozenset[str]]
     lacks: Sequence[tuple[_Option, _Lack | None]]
+
+    @property
+    def of_devices(self) -> Iterator[DeviceShortage]:
+        """A lack of quota is left out, because no amount of room ends it."""
+        for option, lack in self.lacks:
+            if lack and lack != "quota":
+                devices = tuple(each for each in option.cost.items() if "/" in each[0])
+                reserved = () if lack == "room" else tuple(self.reserved)
+                yield DeviceShortage(option.groups, option.order, devices, option.charge.replicas, reserved, lack)
 
     def persists(self, snapshot: Snapshot, limits: Sequence[Allowance]) -> bool:
         """If it does, a plan would fail for the same reasons. `limits` are those on the request as they are now."""

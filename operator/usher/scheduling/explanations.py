@@ -4,10 +4,12 @@ An explanation takes about 200 times as long as a decision. So a cycle only asks
 cycles, and a later cycle gives the result to every member of the class.
 """
 
+import heapq
 import math
 from dataclasses import replace
 from itertools import islice
 
+from usher.api.queue import FRONT_OF_QUEUE
 from usher.lifecycle.answers import Decided
 from usher.lifecycle.clock import Clock
 from usher.model.decision import Decision, Diagnosis
@@ -26,6 +28,8 @@ from usher.scheduling.state import State
 
 # The figures in a waiting request's status are refreshed this often. Its outcome and reasons can change sooner.
 REFRESH_SECONDS = 30.0
+# At most this many classes are refreshed in that time, so that a long queue of different requests costs no more.
+MOST_REFRESHES = 60
 _SOONEST_SECONDS = 0.5
 _ANSWERS_PER_CYCLE = 200
 
@@ -40,7 +44,8 @@ def explain_if_needed(state: State, group: EquivalenceClass, check: PodCheck, de
     if (
         known is None
         or (group.unanswered and group not in state.to_answer)
-        or _is_due_for_refresh(state, group, Clock(now))
+        or group.is_to_be_refreshed
+        or known.diagnosis.good_until <= now
         or _summary(known) != (_reasons(decision), _is_feasible(state, group, check), _footprints(check.request))
     ):
         if now < group.explained_at + _SOONEST_SECONDS:
@@ -67,9 +72,25 @@ def _spent(decision: Decision) -> bool:
 
 
 def refresh_explanations(state: State, clock: Clock) -> None:
-    for group in () if state.is_replay else state.waiting.classes.values():
-        if not group.is_being_explained and _is_due_for_refresh(state, group, clock):
-            state.active.activate(group)
+    """If there are too many, those at the front of a queue go first, then those with a patch, and then the oldest."""
+    recent = state.refreshes
+    while recent and recent[0] + REFRESH_SECONDS <= clock.now:
+        recent.popleft()
+    if state.is_replay or (len(recent) >= MOST_REFRESHES and not clock.passed(recent[0] + REFRESH_SECONDS)):
+        return
+    due = [group for group in state.waiting.classes.values() if _is_due_for_refresh(state, group, clock)]
+    for group in heapq.nsmallest(MOST_REFRESHES - len(recent), due, key=_urgency):
+        group.is_to_be_refreshed = True
+        recent.append(clock.now)
+        state.active.activate(group)
+    if len(recent) >= MOST_REFRESHES:
+        clock.passed(recent[0] + REFRESH_SECONDS)
+
+
+def _urgency(group: EquivalenceClass) -> tuple[bool, bool, float]:
+    status = group.head.status
+    is_at_front = status.queue is not None and status.queue.position <= FRONT_OF_QUEUE
+    return not is_at_front, not (status.remedies and status.remedies[0].patch), group.refreshed_at
 
 
 def explain(state: State, group: EquivalenceClass, now: float) -> Explanation | None:
@@ -103,7 +124,7 @@ def explain(state: State, group: EquivalenceClass, now: float) -> Explanation | 
 def store_explanation(
     state: State, group: EquivalenceClass, result: Explanation | Exception | None, now: float
 ) -> None:
-    group.is_being_explained = False
+    group.is_being_explained = group.is_to_be_refreshed = False
     # The cluster may have changed while the class was being explained, so it is tried again.
     state.active.activate(group)
     if isinstance(result, Exception):
@@ -153,10 +174,8 @@ def _as_answer(explanation: Explanation, request: Request) -> Decided:
 
 
 def _is_due_for_refresh(state: State, group: EquivalenceClass, clock: Clock) -> bool:
-    if group.explanation is None:
+    if group.explanation is None or group.is_being_explained or group.is_to_be_refreshed:
         return False
-    if (good_until := group.explanation.diagnosis.good_until) < math.inf and clock.passed(good_until):
-        return True
     may_be_outdated = group.has_outdated_members or group.explanation.changes.cluster != state.changes.cluster
     return may_be_outdated and clock.passed(group.refreshed_at + REFRESH_SECONDS)
 

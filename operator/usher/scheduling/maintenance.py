@@ -15,20 +15,28 @@ def review_maintenance(state: State, clock: Clock) -> None:
     def has_just_passed(moment: float) -> bool:
         return before < moment and clock.passed(moment)
 
-    for window in state.snapshot.catalog.maintenance:
-        if window.end <= before:
-            continue
+    windows = [each for each in state.snapshot.catalog.maintenance if each.end > before]
+    time_limits = _time_limits(state) if windows else ()
+    for window in windows:
         has_begun, has_ended = has_just_passed(window.start), has_just_passed(window.end)
         has_changed_nodes = has_begun or has_ended
-        for group in state.waiting.classes.values():
-            is_too_late = has_just_passed(window.start - group.head.request.time_limit + _MOMENT)
-            has_changed_nodes |= is_too_late
-            if (has_begun or has_ended) and _mentions(group, window):
+        for limit in time_limits:
+            has_changed_nodes |= has_just_passed(window.start - limit + _MOMENT)
+        for group in state.waiting.classes.values() if has_begun or has_ended else ():
+            if _mentions(group, window):
                 group.note_outdated()
+                group.is_to_be_refreshed = True
                 state.active.activate(group)
         if has_changed_nodes:
             # Every waiting request is tried again, reservations are chosen again, and held places are planned again.
             state.changes.note_structure()
+
+
+def _time_limits(state: State) -> list[float]:
+    """Those of the waiting requests. Working one out is slow, and most requests have the same few."""
+    requests = (group.head.request for group in state.waiting.classes.values())
+    examples = {(id(each.settings), each.spec.attempt_timeout): each for each in requests}
+    return [each.time_limit for each in examples.values()]
 
 
 def _mentions(group: EquivalenceClass, window: Window) -> bool:

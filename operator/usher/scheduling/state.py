@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -36,8 +37,8 @@ from usher.scheduling.queue.waiting import WaitingRequests
 from usher.scheduling.usage_meter import UsageMeter
 from usher.scheduling.work_tracking import track_work
 
-# The steps that read every waiting request run at most this often.
-_REVIEW_SECONDS = 1.0
+# The steps that read every waiting request run at most this often, and less often if there are more classes than this.
+_REVIEW_SECONDS, _CLASSES_PER_REVIEW_SECOND = 1.0, 1000
 
 
 def _is_real(occupant: Occupant) -> bool:
@@ -100,6 +101,8 @@ class State:
         self.to_position: dict[Entry, None] = {}
         self.to_rank: dict[Entry, None] = {}
         self.last_review = Review()
+        # The times of the latest refreshes of explanations.
+        self.refreshes: deque[float] = deque()
         self.maintenance_reviewed_at = -math.inf
 
         self.followed_waits = FollowedWaits()
@@ -116,7 +119,8 @@ class State:
     @property
     def review_at(self) -> float:
         last = self.last_review
-        return max(last.time + _REVIEW_SECONDS, last.wake_at if last.changes == self.changes.total else -math.inf)
+        pause = _REVIEW_SECONDS * max(len(self.waiting.classes) // _CLASSES_PER_REVIEW_SECOND, 1)
+        return max(last.time + pause, last.wake_at if last.changes == self.changes.total else -math.inf)
 
     @property
     def wake_at(self) -> float:

@@ -14,6 +14,7 @@ from usher.model.decision import Decision, Proposal
 from usher.model.policies.policy import DEFAULT_CHARGES
 from usher.model.requests.request import Requirement
 from usher.model.requests.template import copy_of
+from usher.model.snapshot import Snapshot
 from usher.model.wording import describe_new_nodes
 from usher.planning.context import PlanContext
 from usher.planning.remedies.node_rules import host_ports, node_affinities, node_selectors, tolerations
@@ -77,6 +78,8 @@ def find_remedies(trials: Trials, decision: Decision) -> list[Proposal]:
     """Tries one kind of change at a time, and mixes kinds only if that finds nothing or gives up too much."""
     request, untouched = trials.request, Edit(trials.request.stored_spec)
     failed = [each for each in request.requirements if each.name in decision.failed]
+    if any(all(one.wanted for one in each.candidates) for each in failed) and not _has_any_device(trials.snapshot):
+        return []
     quotas = trials.snapshot.resource_quotas.get(request.namespace, {}).values()
     limited = {line.resource for quota in quotas for line in quota.lines if line.on_limits}
     context = PlanContext(request, trials.snapshot)
@@ -126,6 +129,14 @@ def find_remedies(trials: Trials, decision: Decision) -> list[Proposal]:
     # On a large cluster, one search may run out of work and settle for fewer pods than another found room for.
     fewer_pods = [each for each in proposals if each.action == "ReduceReplicas" and len(request.requirements) == 1]
     return [each for each in proposals if each not in fewer_pods[1:]]
+
+
+def _has_any_device(snapshot: Snapshot) -> bool:
+    """No edit takes a pod's last device away. So on a full cluster, which is when most requests wait, none can help."""
+    nodes = snapshot.node_index.nodes.values()
+    return bool(snapshot.catalog.pools) or any(
+        state.free.get(device.resource, 0) > 0 for state in nodes for device in state.node.devices
+    )
 
 
 def _rank(proposal: Proposal, effect: Effect) -> tuple[bool, float, float]:

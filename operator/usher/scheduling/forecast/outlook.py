@@ -12,8 +12,8 @@ from usher.planning.patience import with_patience
 from usher.scheduling.entry import Entry
 from usher.scheduling.forecast.in_the_way import in_the_way
 from usher.scheduling.forecast.time_limits import NO_LIMITS, Start, starts_by_time_limits
+from usher.scheduling.queue.subqueues import Subqueue, awaited_model
 from usher.scheduling.queue.wait_history import Estimate
-from usher.scheduling.queue.waiting import awaited_model
 from usher.scheduling.state import State
 
 # It takes a moment to see that a limit has passed, and then that the pods have gone.
@@ -133,15 +133,19 @@ def _as_planned(state: State, entry: Entry) -> Request:
 
 
 def _rivals(state: State, front: Iterable[Entry], model: str) -> Iterable[Entry]:
-    """From each other queue, yields the first request that could use the devices that these wait for."""
+    """From each other queue, gives the first request that could use the devices that these wait for."""
     wanted = {one for entry in front for each in entry.request.requirements for one in each.candidates}
     devices = [each for each in state.snapshot.supply.devices if any(one.accepts(each) for one in wanted)]
-    for other in (each for each in state.waiting.by_model if each != model):
-        for entry in state.waiting.heads_in_order(other):
-            candidates = (one for each in entry.request.requirements for one in each.candidates)
-            if not entry.status.hold and any(one.accepts(device) for one in candidates for device in devices):
-                yield entry
-                break
+    could_use: dict[str, bool] = {}
+
+    def is_rival(subqueue: Subqueue) -> bool:
+        if subqueue.choices not in could_use:
+            candidates = (one for each in subqueue.head.request.requirements for one in each.candidates)
+            could_use[subqueue.choices] = any(one.accepts(device) for one in candidates for device in devices)
+        return could_use[subqueue.choices]
+
+    others = (each for each in state.waiting.by_model if each != model)
+    return filter(None, (state.waiting.first_unheld(each, is_rival) for each in others))
 
 
 def _expected(start: Start, estimate: Estimate, since: float, now: float) -> ExpectedStart | None:
@@ -171,16 +175,15 @@ def _outlook(
     state: State, entry: Entry, expected: ExpectedStart | None, start: Start, estimate: Estimate, clock: Clock
 ) -> Outlook:
     """The work in the way is brought up to date with any other change, and otherwise now and then."""
+    queue = entry.status.queue
+    is_unchanged = queue and queue.expected_start == expected and entry.request.uid not in state.answers
+    shown = entry.status.outlook if is_unchanged else None
+    if shown and not clock.passed(shown.seen_at + _REFRESH_SECONDS):
+        return shown
     rows, seen_at = in_the_way(state, entry.request, clock.now)
-    why_not, queue, shown = (
-        None if expected else _why_none(rows, start, estimate),
-        entry.status.queue,
-        entry.status.outlook,
-    )
-    if shown and queue and queue.expected_start == expected and entry.request.uid not in state.answers:
-        is_same = (rows, why_not) == (shown.in_the_way, shown.why_no_expected_start)
-        if is_same or not clock.passed(shown.seen_at + _REFRESH_SECONDS):
-            return shown
+    why_not = None if expected else _why_none(rows, start, estimate)
+    if shown and (rows, why_not) == (shown.in_the_way, shown.why_no_expected_start):
+        return shown
     return Outlook(why_no_expected_start=why_not, in_the_way=rows, seen_at=seen_at)
 
 

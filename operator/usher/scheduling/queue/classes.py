@@ -71,13 +71,15 @@ class EquivalenceClass:
     # When all members last had the same explanation, and whether only the newcomers have had its figures since.
     refreshed_at: float = -math.inf
     has_outdated_members: bool = False
+    # Its turn has come to be explained again, although its reasons may be the same.
+    is_to_be_refreshed: bool = False
 
     @property
     def head(self) -> Entry:
         return self.members[0][1]
 
     def note_outdated(self) -> None:
-        """Has the class explained again when it is next tried, and every member told."""
+        """Has the class explained again before any other, and every member told."""
         self.refreshed_at, self.has_outdated_members = -math.inf, True
 
 
@@ -94,7 +96,7 @@ def _was_only_preempted(status: RequestStatus) -> bool:
 def equivalence_key(entry: Entry) -> Hashable:
     request, status = entry.request, entry.status
     if entry.is_paused:
-        return request.uid
+        return request.uid, request.hashes.planning
     # In each of these cases, the planner's answer depends on more than the spec.
     is_unique = (
         request.spec.dry_run

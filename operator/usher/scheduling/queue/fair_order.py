@@ -92,20 +92,20 @@ class FairOrder:
             self._queued[queue] = ahead + standing.added_use
         return key._replace(account_use=key.account_use + ahead)
 
-    def in_turns(self, model: str, classes: Iterable[Iterable[Entry]]) -> Iterator[tuple[OrderKey, Entry]]:
-        """Merges the members of some classes lazily, so that the front of a long queue is quick to find.
+    def in_turns(self, model: str, subqueues: Iterable[Iterable[Entry]]) -> Iterator[tuple[OrderKey, Entry]]:
+        """Merges the requests of some subqueues lazily, so that the front of a long queue is quick to find.
 
         Each request that starts adds to its account's use, so the requests of two accounts come to take turns.
         """
         by_account: dict[str, list[Iterator[tuple[OrderKey, Entry, Standing]]]] = {}
-        for members in map(iter, classes):
+        for members in map(iter, subqueues):
             if first := next(members, None):
                 standing = self.standing(first)
                 by_account.setdefault(standing.account.name, []).append(self._keyed(chain([first], members), standing))
         return heapq.merge(*(self._in_turn((model, name), heapq.merge(*own)) for name, own in by_account.items()))
 
     def note_heads(self, heads: Iterable[Entry]) -> None:
-        """Takes the first request of each class, from which the age of each account's oldest follows."""
+        """Takes the oldest of each subqueue's first requests, from which the age of each account's oldest follows."""
         self._oldest = {}
         for entry in heads:
             name, age = self.account_of(entry).name, entry.queue_key[1:]

@@ -1,7 +1,6 @@
 """The order in which waiting requests are tried: by priority and then by age, unless accounts share the cluster."""
 
 import heapq
-from collections.abc import Callable
 
 from usher.model.requests.queue_key import OrderKey, QueueKey
 from usher.model.snapshot import Snapshot
@@ -44,18 +43,21 @@ class ClassHeap:
     def __bool__(self) -> bool:
         return bool(self._keys)
 
+    def __contains__(self, group: EquivalenceClass) -> bool:
+        return group in self._keys
+
     def push(self, group: EquivalenceClass) -> None:
         if group.members and (key := self._sort_key(group.head)) != self._keys.get(group):
             self._keys[group] = key
             self._pushes += 1
             heapq.heappush(self._heap, (key, self._pushes, group))
 
-    def pop(self, skip: Callable[[EquivalenceClass], bool]) -> EquivalenceClass | None:
+    def pop(self) -> EquivalenceClass | None:
         while self._heap:
             key, _, group = heapq.heappop(self._heap)
             if self._keys.get(group) == key:
                 del self._keys[group]
-                if not group.members or skip(group):
+                if not group.members:
                     continue
                 if self._sort_key(group.head) == key:
                     return group

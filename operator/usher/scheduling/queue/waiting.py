@@ -1,15 +1,17 @@
-"""The one index of the requests that want a place, both by equivalence class and by the model that they wait for."""
+"""The one index of the requests that want a place, by class, by subqueue and by the model that they wait for."""
 
 import heapq
 from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import takewhile
+from operator import attrgetter
 
 from usher.api.status import Outcome
 from usher.model.requests.queue_key import OrderKey, QueueKey
-from usher.model.requests.request import CPU, Request
 from usher.scheduling.entry import Entry
 from usher.scheduling.queue.classes import EquivalenceClass, equivalence_key
 from usher.scheduling.queue.fair_order import FairOrder
+from usher.scheduling.queue.subqueues import Member, Subqueue, awaited_model, subqueue_for
 
 
 class WaitingRequests:
@@ -17,6 +19,8 @@ class WaitingRequests:
         self._order = order
         self.classes: dict[Hashable, EquivalenceClass] = {}
         self.class_of: dict[Entry, EquivalenceClass] = {}
+        self.subqueues: dict[Hashable, Subqueue] = {}
+        self.subqueue_of: dict[EquivalenceClass, Subqueue] = {}
         # These two leave out dry runs and requests that are not known to be feasible, which have no position.
         self.by_model: dict[str, list[tuple[OrderKey, Entry]]] = {}
         self.model_of: dict[Entry, str] = {}
@@ -49,9 +53,11 @@ class WaitingRequests:
         group, class_key = self.class_of.get(entry), (equivalence_key(entry), _count_behind(reserving, key))
         if group is None or group.key != class_key or key != entry.queue_key:
             self.remove(entry)
-            group = self.classes.get(class_key) or self.classes.setdefault(class_key, EquivalenceClass(class_key))
+            group = self.classes.get(class_key) or self._new_class(class_key, entry)
             entry.queue_key, self.class_of[entry] = key, group
+            first = group.members[0][0] if group.members else None
             insort(group.members, (key, entry))
+            self.subqueue_of[group].refile(group, first)
         has_position = entry.status.feasible and not entry.request.spec.dry_run
         if (model := awaited_model(entry.request) if has_position else None) != self.model_of.get(entry):
             self._remove_from_model(entry)
@@ -67,11 +73,15 @@ class WaitingRequests:
 
     def remove(self, entry: Entry) -> None:
         if group := self.class_of.pop(entry, None):
+            first, subqueue = group.members[0][0], self.subqueue_of[group]
             del group.members[bisect_left(group.members, (entry.queue_key,))]
+            subqueue.refile(group, first)
             group.unanswered.pop(entry, None)
             self.with_reserved_since.pop(entry, None)
             if not group.members:
-                del self.classes[group.key]
+                del self.classes[group.key], self.subqueue_of[group]
+            if not subqueue.classes:
+                del self.subqueues[subqueue.key]
             self._remove_from_model(entry)
 
     def outcome_of(self, entry: Entry) -> Outcome | None:
@@ -88,21 +98,23 @@ class WaitingRequests:
             return (entry for _, entry in self._in_turns(model, keep))
         if keep is None:
             return (entry for _, entry in self.by_model.get(model, ()))
-        return (entry for _, entry in heapq.merge(*self._members(model, keep)) if entry in self.model_of)
+        return heapq.merge(*self._members(model, keep), key=attrgetter("queue_key"))
 
-    def heads_in_order(self, model: str) -> list[Entry]:
-        return sorted(self._heads(model), key=self._order.key)
+    def first_unheld(self, model: str, keep: Callable[[Subqueue], bool]) -> Entry | None:
+        """The first request of some subqueues of a model that holds no room yet."""
+        heads = (self._heads(each) for each in self._subqueues_of(model) if keep(each))
+        firsts = (next((entry for entry in own if not entry.status.hold), None) for own in heads)
+        return min(filter(None, firsts), key=self._order.key, default=None)
 
-    def heads_that_outrank(self, entry: Entry) -> list[Entry]:
+    def heads_that_outrank(self, entry: Entry) -> Iterator[Entry]:
         """The classes that are ahead of a request by rank, or within its account, whatever any account has used."""
-        own, standing = self._order.standing(entry), self._order.standing
-
-        def outranks(other: Entry) -> bool:
-            if (its := standing(other)).rank != own.rank:
-                return its.rank > own.rank
-            return its.account == own.account and other.queue_key < entry.queue_key
-
-        return sorted(filter(outranks, self._heads(self.model_of[entry])), key=self._order.key)
+        own, ahead = self._order.standing(entry), list[Iterable[Entry]]()
+        for subqueue in self._subqueues_of(self.model_of[entry]):
+            if (its := self._order.standing(subqueue.head)).rank > own.rank:
+                ahead.append(self._heads(subqueue))
+            elif its.rank == own.rank and its.account == own.account:
+                ahead.append(takewhile(lambda other: other.queue_key < entry.queue_key, self._heads(subqueue)))
+        return heapq.merge(*ahead, key=self._order.key)
 
     def models_in_order(self) -> list[str]:
         if len(self.by_model) < 2:
@@ -110,7 +122,7 @@ class WaitingRequests:
         return sorted(self.by_model, key=lambda model: self._order.key(next(self.in_order(model))))
 
     def note_ages(self) -> None:
-        self._order.note_heads(group.head for group in self.classes.values())
+        self._order.note_heads(each.oldest_head for each in self.subqueues.values())
 
     def sort_again(self) -> None:
         """The order between accounts changes with what they use."""
@@ -133,26 +145,30 @@ class WaitingRequests:
     def _account_of(self, entry: Entry) -> str:
         return self._order.account_of(entry).name
 
-    def _classes_of(self, model: str) -> Iterator[EquivalenceClass]:
-        """A member has a position only once it is known to be feasible, so that of the first may be missing."""
-        for group in self.classes.values():
-            if (self.model_of.get(head := group.head) or awaited_model(head.request)) == model:
-                yield group
+    def _new_class(self, key: Hashable, entry: Entry) -> EquivalenceClass:
+        group, subqueue = self.classes.setdefault(key, EquivalenceClass(key)), subqueue_for(entry.request)
+        self.subqueue_of[group] = self.subqueues.setdefault(subqueue.key, subqueue)
+        return group
 
-    def _heads(self, model: str) -> list[Entry]:
-        return [group.head for group in self.classes.values() if self.model_of.get(group.head) == model]
+    def _subqueues_of(self, model: str) -> list[Subqueue]:
+        return [each for each in self.subqueues.values() if each.model == model]
 
-    def _members(self, model: str, keep: Callable[[Entry], bool] | None) -> Iterator[Iterable[tuple[QueueKey, Entry]]]:
-        for group in self._classes_of(model):
+    def _heads(self, subqueue: Subqueue) -> Iterator[Entry]:
+        return (group.head for _, group in subqueue.classes if group.head in self.model_of)
+
+    def _members(self, model: str, keep: Callable[[Entry], bool] | None) -> Iterator[Iterator[Entry]]:
+        """For each subqueue, the requests that have a position."""
+
+        def kept(group: EquivalenceClass) -> Iterable[Member]:
             if keep and group.explanation is None:
                 # Each request still has the outcome of its own status.
-                yield (member for member in group.members if keep(member[1]))
-            elif keep is None or keep(group.head):
-                yield group.members
+                return (member for member in group.members if keep(member[1]))
+            return group.members if keep is None or keep(group.head) else ()
+
+        return (filter(self.model_of.__contains__, each.in_order(kept)) for each in self._subqueues_of(model))
 
     def _in_turns(self, model: str, keep: Callable[[Entry], bool] | None) -> Iterator[tuple[OrderKey, Entry]]:
-        kept = self._members(model, keep)
-        return self._order.in_turns(model, ((each for _, each in own if each in self.model_of) for own in kept))
+        return self._order.in_turns(model, self._members(model, keep))
 
     def _remove_from_model(self, entry: Entry) -> None:
         if model := self.model_of.get(entry):
@@ -165,10 +181,3 @@ class WaitingRequests:
 def _count_behind(keys: list[QueueKey], key: QueueKey) -> int:
     """How many of the reservations with these keys do not bind a request."""
     return len(keys) - bisect_left(keys, key)
-
-
-def awaited_model(request: Request) -> str | None:
-    if not request.requirements:
-        return None
-    first_choices = (each.candidates[0].name for each in request.requirements)
-    return next((name for name in first_choices if name != CPU), CPU)

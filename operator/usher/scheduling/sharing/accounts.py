@@ -59,11 +59,11 @@ def review_ranks(state: State, clock: Clock) -> None:
         ranks = ranks_in(account, snapshot)
         for uid, work in list(own.by_uid.items()):
             _show(state, state.entries[uid], account, ranks[uid], work.preemptible, clock.now)
-    for group in list(waiting.classes.values()):
-        if group.head.request.uid not in snapshot.work.by_uid:
-            standing, preemptible = state.fair_order.standing(group.head), group.head.request.preemptible
-            for _, entry in list(group.members):
-                _show(state, entry, standing.account, standing.rank, preemptible, clock.now)
+    for subqueue in list(waiting.subqueues.values()):
+        standing = state.fair_order.standing(subqueue.head)
+        for entry in [entry for _, group in subqueue.classes for _, entry in group.members]:
+            if entry.request.uid not in snapshot.work.by_uid:
+                _show(state, entry, standing.account, standing.rank, entry.request.preemptible, clock.now)
 
 
 def _show_waiting(state: State, entry: Entry, now: float) -> None:
