@@ -22,6 +22,7 @@ from usher.api import quantity
 from usher.api.durations import to_duration as to_duration
 from usher.api.formats import MustBe, one_of
 from usher.api.names import Json
+from usher.api.shared_values import shared
 from usher.api.unsafe_characters import UNSAFE_CHARACTERS as UNSAFE_CHARACTERS
 
 MESSAGE_LENGTH = 1024
@@ -39,10 +40,16 @@ class Model(BaseModel):
         defer_build=True,
     )
 
+    def model_post_init(self, context: Any, /) -> None:
+        # Nothing asks which fields were given, and the set of their names would take more memory than the values.
+        self.model_fields_set.clear()
+
     def but(self, **changes: Any) -> Self:
         if changes.get("message"):
             changes["message"] = one_line(changes["message"])
-        return self.model_copy(update=changes)
+        changed = self.model_copy(update=changes)
+        changed.model_fields_set.clear()
+        return changed
 
     def to_json(self) -> Json:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -119,6 +126,9 @@ def _readable_instant(value: object) -> float:
         raise ValueError("must be a time, such as 2027-01-09T08:00:00Z")
     return round(to_instant(value) if isinstance(value, str) else value, 3)
 
+
+# This marks a field whose value is equal in many objects. The value must be hashable.
+SHARED = AfterValidator(shared)
 
 Text = Annotated[str, StringConstraints(max_length=253)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=253)]

@@ -5,7 +5,20 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from usher.api.dependencies import Prerequisites
-from usher.api.fields import Conditions, Duration, Image, Instant, Labels, Message, Model, Name, Quantities, Text, items
+from usher.api.fields import (
+    SHARED,
+    Conditions,
+    Duration,
+    Image,
+    Instant,
+    Labels,
+    Message,
+    Model,
+    Name,
+    Quantities,
+    Text,
+    items,
+)
 from usher.api.output import Output
 from usher.api.pod_groups import PodGroup
 from usher.api.queue import Backfill, Outlook, QueuePosition
@@ -234,9 +247,9 @@ class RequirementStatus(Model):
 
     name: Text
     """The requirement's name."""
-    requested: Requested | None = None
+    requested: Annotated[Requested | None, SHARED] = None
     """The first choice, as it was typed."""
-    attempted: Annotated[tuple[Attempted, ...], items(MAX_ATTEMPTED)] = ()
+    attempted: Annotated[tuple[Attempted, ...], items(MAX_ATTEMPTED), SHARED] = ()
     """Each candidate that was tried, in order."""
     assigned: Assigned | None = None
     """Its place; only where it fits."""

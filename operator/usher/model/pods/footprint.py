@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from usher.api.names import Json
+from usher.api.shared_values import shared
 from usher.model.pods.pod_rules import REQUIRED, PodAffinityTerm, SpreadConstraint, read_spread_constraints, read_terms
 from usher.model.pods.resource_claims import Claimed, ClaimReference, read_claim_references
 from usher.model.pods.resources import NOTHING, Resources, extended_resources, pod_limits, pod_requests
@@ -108,12 +110,22 @@ def read_footprint(pod: Json, namespace: str) -> Footprint:
         not any(name in cost or name in limits for name in ("cpu", "memory")),
         bool(affinity) and _crosses_namespaces(affinity),
     )
-    labels = {sys.intern(key): value for key, value in (pod["metadata"].get("labels") or {}).items()}
+    labels = _read_labels(pod["metadata"].get("labels") or _NO_LABELS)
     terms = read_terms(apart, namespace) if (apart := affinity.get("podAntiAffinity")) else ()
     by_host = tuple(term for term in terms if term.topology_key == HOSTNAME_LABEL) if terms else ()
     by_domain = tuple(term for term in terms if term not in by_host) if terms else ()
     volumes, claims = read_pod_volumes(pod), read_claim_references(spec) if "resourceClaims" in spec else ()
-    return Footprint(cost, limits, labels, _host_ports(spec), by_host, scope, by_domain, volumes, claims)
+    return Footprint(cost, limits, labels, _host_ports(spec), by_host, shared(scope), by_domain, volumes, claims)
+
+
+def _read_labels(labels: Labels) -> Labels:
+    """The pods of one Deployment share the result. Raises TypeError for a value that is a list or a mapping."""
+    return _shared_labels(tuple(labels.items()))
+
+
+@lru_cache(maxsize=256)
+def _shared_labels(pairs: tuple[tuple[str, str], ...]) -> Labels:
+    return {sys.intern(key): shared(value) for key, value in pairs}
 
 
 def read_profile(pod: Json, namespace: str) -> Profile:

@@ -1,12 +1,14 @@
 """The facts about a pod that Usher uses: the footprint of every pod, and the state of Usher's own pods."""
 
 import re
+import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from usher.api import names
 from usher.api.fields import to_instant
 from usher.api.names import Json
+from usher.api.shared_values import shared
 from usher.model.pods.containers import added_after_success, ending_of, sidecars, to_be_restarted
 from usher.model.pods.footprint import Footprint, read_footprint
 from usher.model.pods.occupant import Holder, Occupant, Requester
@@ -124,14 +126,14 @@ class Pod:
 def read_pod(body: Json, earlier: Pod | None = None, now: float = 0.0, *, is_in_group: bool = False) -> Pod:
     """A pod of a pod group has a state, as Usher's own have. Its holder cannot be read from it, and is left out."""
     metadata, spec, status = body["metadata"], body["spec"], body.get("status") or {}
-    namespace, phase = metadata["namespace"], status.get("phase") or "Pending"
+    namespace, phase = shared(metadata["namespace"]), shared(status.get("phase") or "Pending")
     owner: Json = next((each for each in metadata.get("ownerReferences") or () if each.get("controller")), {})
     deleted_at = _deleted_at(metadata, phase, earlier) if metadata.get("deletionTimestamp") else None
     footprint = read_footprint(body, namespace)
     if earlier and earlier.footprint == footprint:
         footprint = earlier.footprint
     holder, slot = (None, None) if is_in_group else _own(metadata, owner, earlier)
-    node = spec.get("nodeName") or None
+    node = sys.intern(spec.get("nodeName") or "") or None
     return Pod(
         metadata["uid"],
         metadata["name"],
@@ -184,7 +186,7 @@ def _own(metadata: Json, owner: Json, earlier: Pod | None) -> tuple[Holder | Non
     requester = Requester(metadata["namespace"], annotations.get(names.USER_ANNOTATION, "").casefold(), kind)
     count, _, accelerator = annotations.get(names.ACCELERATOR_ANNOTATION, "").partition(" x ")
     devices = int(count) if count.isdecimal() and len(count) < 10 else 0
-    return Holder(uid, name, requester, accelerator, devices, orphaned=not is_owned), slot
+    return Holder(uid, name, shared(requester), accelerator, devices, orphaned=not is_owned), shared(slot)
 
 
 def slot_in_labels(labels: Json) -> Slot | None:

@@ -13,6 +13,7 @@ from usher.api import names
 from usher.api.fields import explain, to_instant
 from usher.api.names import Json
 from usher.api.requests import PodNeeds, RequestSpec, ServerSpec, SessionSpec
+from usher.api.shared_values import shared
 from usher.api.status import Requested, RequirementStatus
 from usher.api.workloads import WorkloadSpec
 from usher.model.cluster.catalog import Catalog
@@ -45,7 +46,7 @@ SettingsFor = Callable[[Requester, str], PolicySettings]
 
 class _ParsedSpec(NamedTuple):
     spec: RequestSpec
-    stored_spec: Json
+    spec_text: str
     hashes: Hashes
     requirements: tuple[Requirement, ...]
     problem: str | None
@@ -143,13 +144,14 @@ def _read(
     kind: str, namespace: str, text: bytes, catalog: Catalog, settings: PolicySettings, labels: LabelPairs
 ) -> _ParsedSpec:
     stored: Json = orjson.loads(text)
+    spec_text = text.decode()
     model = _SPECS.get(kind, SessionSpec)
     try:
         spec = model.model_validate(stored)
     except ValidationError as error:
-        return _ParsedSpec(_readable_part(model, stored, error), stored, _hashes(stored), (), explain(error))
+        return _ParsedSpec(_readable_part(model, stored, error), spec_text, _hashes(stored), (), explain(error))
     if isinstance(spec, WorkloadSpec) and spec.problem:
-        return _ParsedSpec(spec, stored, _hashes(stored), (), spec.problem)
+        return _ParsedSpec(spec, spec_text, _hashes(stored), (), spec.problem)
     try:
         if isinstance(spec, ServerSpec):
             requirements = [
@@ -170,7 +172,7 @@ def _read(
                 for index, each in enumerate(spec.requirements)
             ]
     except Invalid as error:
-        return _ParsedSpec(spec, stored, _hashes(stored), (), str(error))
+        return _ParsedSpec(spec, spec_text, _hashes(stored), (), str(error))
     hashes = _hashes(stored)._replace(
         choices=digest(repr([(each.replicas, each.candidates[0]) for each in requirements]), 16)
     )
@@ -179,7 +181,16 @@ def _read(
         hashes = hashes._replace(planning=digest(repr((hashes.planning, labels)), 16))
     # The warnings are about templates that people write for Usher.
     warnings = () if kind == names.WORKLOAD else warnings_about(spec, requirements, catalog)
-    return _ParsedSpec(spec, stored, hashes, tuple(requirements), None, warnings)
+    if isinstance(spec, SessionSpec):
+        bare = [{key: value for key, value in each.items() if key != "template"} for each in stored["requirements"]]
+        spec = _shared_spec(model, canonical(stored | {"requirements": bare}))
+    return _ParsedSpec(spec, spec_text, hashes, tuple(requirements), None, warnings)
+
+
+# The sessions of a sweep differ only in their templates, and so they share the rest of their specs.
+@lru_cache(maxsize=256)
+def _shared_spec(model: type[ServerSpec | SessionSpec], text: bytes) -> ServerSpec | SessionSpec:
+    return model.model_validate(orjson.loads(text))
 
 
 def _readable_part(model: type[ServerSpec | SessionSpec], stored: Json, error: ValidationError) -> RequestSpec:
@@ -226,17 +237,18 @@ def _requirement(
     candidates = read_candidates(needs, template.device_limit, path, least)
     first = candidates[0]
     variant = needs.variant or (first.wanted.variant or "GPU" if first.wanted else "CPU")
+    requested = Requested(
+        variant=variant,
+        accelerator=(needs.accelerator.type or "") if needs.accelerator else "",
+        count=first.per_pod or (1 if first.wanted and variant != "TPU" else None),
+        shape=needs.shape or "",
+        version=needs.version or "",
+    )
     requirement = Requirement(
         name,
         replicas,
         candidates,
-        Requested(
-            variant=variant,
-            accelerator=(needs.accelerator.type or "") if needs.accelerator else "",
-            count=first.per_pod or (1 if first.wanted and variant != "TPU" else None),
-            shape=needs.shape or "",
-            version=needs.version or "",
-        ),
+        shared(requested),
         template,
         estimate(template, namespace),
         needs.architecture,

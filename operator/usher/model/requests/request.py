@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+import orjson
+
 from usher.accelerators import Device, Wanted, compute_capability
 from usher.api import names
 from usher.api.fields import seconds
@@ -150,6 +152,12 @@ def _requester(namespace: str, user: str | None, kind: str) -> Requester:
     return Requester(namespace, (user or "").casefold(), kind)
 
 
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> Json:
+    value: Json = orjson.loads(text)
+    return value
+
+
 class Hashes(NamedTuple):
     # This covers the fields that the pods are made from and that decide where they go, as the user typed them.
     pods: str
@@ -169,9 +177,10 @@ class Request:
     uid: str
     generation: int
     created: float
+    # The requirements in this spec have no templates, which are in `requirements` below.
     spec: RequestSpec
-    # This is the spec as the API server stores it. Remedies are patches against it.
-    stored_spec: Json
+    # This is `stored_spec` as JSON, which takes a fifth of the memory.
+    spec_text: str
     hashes: Hashes
     requirements: tuple[Requirement, ...] = ()
     # If the request is invalid, this says why. Its lifecycle fields, such as `suspend`, still apply.
@@ -212,6 +221,11 @@ class Request:
     passes_reservations: bool = False
     # If this is set, it may take only this many devices of each model, as when it stops work to honour a guarantee.
     most_devices: Mapping[str, int] | None = None
+
+    @property
+    def stored_spec(self) -> Json:
+        """The spec as the API server stores it. Remedies are patches against it. It must not be changed."""
+        return _parsed(self.spec_text)
 
     @property
     def server(self) -> ServerSpec | None:
