@@ -74,7 +74,7 @@ def measure():
                 times[name].append(figures)
                 if name.startswith("usher"):
                     assert (done.returncode, "To apply remedy 1" in done.stdout) == (1, True), done
-                    assert "Read 1,000 nodes and 10,000 pods" in done.stderr, done.stderr
+                    assert f"nodes and {PODS:,} pods so far" in done.stderr, done.stderr
     units = ("seconds", "CPU seconds", "the API server's CPU seconds")
     found = {
         f"{name}, {unit}": statistics.median(values)

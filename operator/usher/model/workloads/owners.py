@@ -144,6 +144,17 @@ def wanted_pods(owner: Json) -> int:
     return 0
 
 
+def keeps_all_available(owner: Json) -> bool:
+    """Says whether the owner is a Deployment whose rollout stops no pod until another is ready in its place."""
+    if built_in_kind(owner) != "Deployment" or not (
+        rolling := (owner["spec"].get("strategy") or {}).get("rollingUpdate")
+    ):
+        return False
+    most = str(rolling.get("maxUnavailable", 0))
+    # A percentage is rounded down.
+    return int(most[:-1]) * int(owner["spec"].get("replicas", 1)) < 100 if most.endswith("%") else most == "0"
+
+
 def job_ending(job: Json) -> Json | None:
     """Returns the condition which says that a Job has ended, or is about to."""
     endings = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")

@@ -6,14 +6,21 @@ from functools import partial
 from usher.api.names import Json
 from usher.api.status import MAX_PODS, MAX_REMEDIES
 from usher.model.decision import Proposal
-from usher.model.requests.request import Request
-from usher.model.requests.template import copy_of
+from usher.model.pods.selectors import selects
+from usher.model.requests.request import Request, Requirement
 from usher.model.snapshot import Snapshot
-from usher.model.wording import count, listed
-from usher.model.workloads.owners import built_in_kind, pod_from, reference_to, templates_in
+from usher.model.wording import listed
+from usher.model.workloads.owners import built_in_kind, keeps_all_available, pod_from, reference_to, templates_in
 from usher.model.workloads.template_edits import carried_over
 from usher.planning.plan import fits, plan
-from usher.planning.pods.owner_edits import Source, TemplateEdit, replaced_with, source_of, with_patch
+from usher.planning.pods.owner_edits import (
+    Source,
+    TemplateEdit,
+    replaced_with,
+    source_of,
+    with_one_unavailable,
+    with_patch,
+)
 from usher.planning.pods.scheduler_view import SchedulerView
 from usher.planning.pods.values import Case, Mend, Remedy
 from usher.planning.remedies.find import find_remedies
@@ -35,9 +42,7 @@ def fixes_for(case: Case, view: SchedulerView, mends: Sequence[Mend]) -> list[Re
             for proposal in _proposals(request, snapshot, mends):
                 edit = partial(_edited, request, proposal, mends)
                 if remedy := _remedy(case, source, proposal, edit, mends):
-                    fits_all = _all_fit(case, others, edit, view, snapshot)
-                    total = count(len(case.pods) + len(others), "pod")
-                    found.append((fits_all, remedy if fits_all else remedy.warned(f"not all {total} then fit at once")))
+                    found.append(_for_all_pods(remedy, case, others, edit, view, snapshot))
             if found:
                 break
     return [remedy for _, remedy in sorted(found, key=lambda each: not each[0])][:MAX_REMEDIES]
@@ -75,19 +80,33 @@ def _remedy(
     return with_patch(remedy, case, source, edit, [each.in_owner for each in mends if each.in_owner])
 
 
-def _all_fit(case: Case, others: Sequence[Json], edit: TemplateEdit, view: SchedulerView, snapshot: Snapshot) -> bool:
-    """The running pods are made again too, so they give their room back and ask for it anew."""
+def _for_all_pods(
+    remedy: Remedy, case: Case, others: Sequence[Json], edit: TemplateEdit, view: SchedulerView, snapshot: Snapshot
+) -> tuple[bool, Remedy]:
+    """Also returns whether all pods fit. The running ones are made again too, so they ask for their room anew."""
     pods = [*case.pods, *others]
     if len(pods) == 1:
-        return True
-    edited = [edit(each) or copy_of(each) for each in pods[:MAX_PODS]]
-    for each in edited:
-        each["spec"].pop("nodeName", None)
-    running = [snapshot.occupants[uid] for each in others if (uid := each["metadata"]["uid"]) in snapshot.occupants]
-    request = view.request_for_new(edited, needs_quota=not case.exists)
+        return True, remedy
+    request = view.request_for_new([edit(each) or each for each in pods[:MAX_PODS]], needs_quota=not case.exists)
+    if request.problem:
+        # There are more kinds of pod than one request can have.
+        return False, remedy.warned(f"not all {len(pods)} pods have been checked")
+    bound = (each["metadata"]["uid"] for each in others if each["spec"].get("nodeName"))
+    running = [snapshot.occupants[uid] for uid in bound if uid in snapshot.occupants]
     with snapshot.without_occupants(running) as freed:
-        # There may be more kinds of pod than one request can have. Nothing is known then, so no doubt is raised.
-        return bool(request.problem) or fits(request, freed) is not None
+        if fits(request, freed) is None:
+            return False, remedy.warned(f"not all {len(pods)} pods then fit at once")
+    if running and remedy.target and keeps_all_available(remedy.target) and fits(request, snapshot) is None:
+        remedy = with_one_unavailable(remedy)
+    if any(_follow_each_other(each) for each in request.requirements):
+        return False, remedy.warned("not all of its pods may find room beside the first, wherever that goes")
+    return True, remedy
+
+
+def _follow_each_other(requirement: Requirement) -> bool:
+    """The planner chooses a domain that has room for all such pods, but kube-scheduler sees only one at a time."""
+    profile = requirement.profile
+    return any(selects(term.selector, profile.footprint.labels) for term in profile.pod_affinity)
 
 
 def _made_anew(case: Case, view: SchedulerView, snapshot: Snapshot) -> Remedy | None:

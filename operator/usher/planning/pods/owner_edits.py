@@ -121,6 +121,13 @@ def _with_steps(remedy: Remedy, case: Case, source: Source) -> Remedy:
     return remedy.warned(stops) if stops else remedy
 
 
+def with_one_unavailable(remedy: Remedy) -> Remedy:
+    """Lets a Deployment stop an old pod before its successor is ready, where there is no room for both."""
+    allow = {"op": "replace", "path": "/spec/strategy/rollingUpdate/maxUnavailable", "value": 1}
+    warning = "it also sets maxUnavailable to 1, since there is no room for the new pods beside the old"
+    return remedy._replace(patch=[*remedy.patch, allow]).warned(warning)
+
+
 def _job_accepts(job: Json, path: str) -> bool:
     has_begun = (job.get("status") or {}).get("startTime") or not job["spec"].get("suspend")
     return not path.startswith("/spec/template") or (not has_begun and path.startswith(_BEFORE_START))

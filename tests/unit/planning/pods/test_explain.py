@@ -153,6 +153,24 @@ def test_a_fix_makes_room_for_all_waiting_pods_across_models_or_says_that_it_doe
     assert fix.warning == "not all 2 pods then fit at once"
 
 
+@pytest.mark.parametrize(("most", "is_raised"), [("25%", True), ("50%", False), (0, True)])
+def test_a_rollout_that_has_no_room_for_an_extra_pod_may_stop_one_first(most, is_raised):
+    strategy = {"rollingUpdate": {"maxUnavailable": most}}
+    deployment = owner("Deployment", template=template(cpu=4), replicas=2, strategy=strategy)
+    replica_set = owner("ReplicaSet", above=deployment, template=template(cpu=4))
+    running, pending = (waiting(name, owner=replica_set, cpu=4) for name in ("running", "pending"))
+    running["spec"]["nodeName"] = "a"
+    (fix,) = fixes(why(pending, node("a", cpu=6), owners=[replica_set, deployment], siblings=[running]))
+    assert patched(fix)["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == (1 if is_raised else most)
+
+
+def test_pods_that_must_follow_each_other_get_no_promise_for_all():
+    beside = {"podAffinity": apart_from({"app": "x"})["podAntiAffinity"]}
+    job = owner("Job", template=template(gpus=16, affinity=beside))
+    pods = [waiting(name, owner=job, gpus=16, affinity=beside, labels={"app": "x"}) for name in "ab"]
+    assert fixes(why(pods, node("a", "H100", 8), node("b", "H100", 4), owners=[job]))[0].warning.startswith("not all")
+
+
 def test_a_patch_goes_by_names_and_leaves_out_what_admission_added():
     written = template(gpus=8, nodeSelector={"disk": "ssd"})
     written["spec"]["containers"][0]["command"] = ["torchrun", "--nproc-per-node=8"]
