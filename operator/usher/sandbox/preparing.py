@@ -36,6 +36,8 @@ async def _problem(api: Api, pod: Json, name: str) -> str | None:
     if taken := sum(each["driver"] == slices.TPU for each in status["allocation"]["devices"].get("results") or ()):
         of_node = api.list(RESOURCE_SLICES, fieldSelector=f"spec.nodeName={pod['spec']['nodeName']}")
         specs = [each["spec"] async for each in of_node if each["spec"]["driver"] == slices.TPU]
-        if taken < (chips := sum(len(spec.get("devices") or ()) for spec in specs)):
+        newest = max((spec["pool"]["generation"] for spec in specs), default=0)
+        chips = sum(len(spec.get("devices") or ()) for spec in specs if spec["pool"]["generation"] == newest)
+        if taken < chips:
             return f"invalid TPU chip count request, you must request all {chips} chips on this node together"
     return None
