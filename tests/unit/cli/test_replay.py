@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from usher.cli.main import app
 from usher.cli.views import replay_plot
+from usher.sandbox import slices
 
 ROOT = Path(__file__).parents[3]
 TRACE = """\
@@ -273,3 +274,15 @@ def test_the_example_gives_the_same_bytes_under_any_hash_seed():
     found = json.loads(first.stdout)
     assert (found["finished"], found["guaranteesMissed"]) == (found["jobs"], 0)
     assert found["preemptions"]
+
+
+def test_a_dra_node_replays_as_a_labelled_one():
+    labelled = run()
+    (published,), (shared,) = (slices.resource_slices(node, slices.nvidia(count=8)) for node in ("gpu-0", "gpu-1"))
+    shared["spec"]["sharedCounters"] = [{"name": "gpu-0-counter-set"}]
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "gpu-0"}, "status": {}}
+    Path("node.yaml").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": [node, published, shared]}))
+    result = run()
+    # The job that fits nowhere is also told of the skipped slice.
+    assert (result.exit_code, re.sub(r"; ResourceSlice .*", "", result.stdout)) == (0, labelled.stdout)
+    assert "ResourceSlice gpu-1-gpu.nvidia.com-0 is skipped: it has partitionable devices" in result.stderr

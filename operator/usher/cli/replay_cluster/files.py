@@ -1,4 +1,4 @@
-"""Reads the nodes, namespaces, policies and catalog in some files, and completes them as a cluster would."""
+"""Reads the nodes, slices, namespaces, policies and catalog in some files, and completes them as a cluster would."""
 
 import difflib
 from collections import Counter
@@ -10,10 +10,12 @@ from usher.api.names import Json
 from usher.cli import manifest_files, yaml_documents
 from usher.cli.errors import CommandError
 from usher.cli.manifest_files import Document, Manifest
-from usher.cli.replay_cluster.validation import NAMESPACE, NODE, SCHEMAS, problems
+from usher.cli.replay_cluster.validation import NAMESPACE, NODE, SCHEMAS, SLICE, problems
+from usher.kube.kinds import RESOURCE_SLICES
 
 _MOST_PROBLEMS = 5
 _OTHER_KINDS = (names.SERVER, names.SESSION, names.ARRAY)
+_API_VERSIONS = {NODE: "v1", NAMESPACE: "v1", SLICE: RESOURCE_SLICES.api_version}
 _READY = {"type": "Ready", "status": "True"}
 # This is the kubelet's default.
 _PODS_PER_NODE = 110
@@ -54,7 +56,7 @@ def _is_used(document: Document) -> bool:
     kind, api_version, place = document.kind, document.api_version, document.place
     if not kind:
         raise CommandError(f"{place}: kind is missing")
-    if "." in api_version and "usher" not in api_version.lower() and kind not in (NODE, NAMESPACE):
+    if "." in api_version and "usher" not in api_version.lower() and kind not in _API_VERSIONS:
         return False
     kinds = {each.lower(): each for each in SCHEMAS}
     if not (close := difflib.get_close_matches(kind.lower(), kinds, 1, cutoff=0.75)):
@@ -63,7 +65,7 @@ def _is_used(document: Document) -> bool:
         return False
     if kind != (meant := kinds[close[0]]):
         raise CommandError(f"{place}: there is no kind {kind!r}; did you mean {meant}?")
-    if api_version != (expected := "v1" if kind in (NODE, NAMESPACE) else names.API_VERSION):
+    if api_version != (expected := _API_VERSIONS.get(kind, names.API_VERSION)):
         raise CommandError(f"{place}: apiVersion must be {expected}, not {api_version!r}")
     return True
 

@@ -8,10 +8,11 @@ from usher.api.names import Json
 from usher.cli.errors import CommandError
 from usher.cli.manifest_files import Manifest
 from usher.cli.replay_cluster.files import namespace_of
-from usher.cli.replay_cluster.validation import NAMESPACE
+from usher.cli.replay_cluster.validation import NAMESPACE, SLICE
 from usher.client.views.words import some
 from usher.controller.policies.policy_warnings import all_warnings
 from usher.controller.pools.catalog_warnings import catalog_warnings
+from usher.kube.kinds import DEVICE_CLASSES
 from usher.model.pods.occupant import Requester
 from usher.model.requests.pod_defaults import read_pod_defaults
 from usher.model.snapshot import Snapshot
@@ -40,10 +41,18 @@ def prepare(manifests: Sequence[Manifest], jobs: Sequence[Job], trace_start: flo
             start = trace_start
     snapshot = replay([], objects, start=start).snapshot
     snapshot.update_accounts()
+    if snapshot.dra.slices:
+        objects += _device_classes(snapshot)
     warnings += _node_warnings(snapshot)
     for manifest in manifests:
         warnings += (f"{manifest.source}: {each}" for each in _warnings_of(manifest, snapshot, list(requesters)))
     return Prepared(objects, start, warnings)
+
+
+def _device_classes(snapshot: Snapshot) -> list[Json]:
+    """A replay takes it that every driver's classes are installed."""
+    classes = (name for driver in snapshot.catalog.drivers.values() for name in driver.device_classes)
+    return [{"kind": DEVICE_CLASSES.name, "metadata": {"name": name}} for name in classes]
 
 
 def _fit_catalog(body: Json, has_dates: bool) -> Iterator[str]:
@@ -61,7 +70,7 @@ def _node_warnings(snapshot: Snapshot) -> Iterator[str]:
     if closed := [f"{node.name} ({node.unavailable})" for node in nodes if node.unavailable and node.devices]:
         yield f"these nodes take no job for the whole replay, and their devices are not counted: {some(closed)}"
     if not any(node.devices for node in nodes):
-        yield "no node has a device, such as nvidia.com/gpu, in status.allocatable"
+        yield "no node has a device, such as nvidia.com/gpu, in status.allocatable or in a ResourceSlice"
 
 
 def _warnings_of(manifest: Manifest, snapshot: Snapshot, requesters: Sequence[Requester]) -> Iterator[str]:
@@ -70,6 +79,9 @@ def _warnings_of(manifest: Manifest, snapshot: Snapshot, requesters: Sequence[Re
         if problem := snapshot.catalog.problem:
             raise CommandError(f"{manifest.source}: {names.CATALOG} {problem}")
         yield from filter(None, [snapshot.catalog.warning])
+    elif manifest.body["kind"] == SLICE:
+        if problem := snapshot.dra.skipped.get(manifest.name):
+            yield f"{SLICE} {manifest.name} is skipped: {problem}"
     elif manifest.body["kind"] == names.POLICY:
         policy = snapshot.policies[manifest.name]
         templates = (read_pod_defaults(each, snapshot.catalog) for each in policy.settings.pod_defaults)

@@ -14,10 +14,11 @@ from usher.api.names import Json
 from usher.api.schema import structural_schema
 from usher.cli.replay_cluster import schemas
 
-NODE, NAMESPACE = "Node", "Namespace"
+NODE, NAMESPACE, SLICE = "Node", "Namespace", "ResourceSlice"
 SCHEMAS: dict[str, type[Model]] = {
     NAMESPACE: schemas.Object,
     NODE: schemas.Node,
+    SLICE: schemas.Object,
     names.CATALOG: schemas.Catalog,
     names.POLICY: schemas.Policy,
 }
