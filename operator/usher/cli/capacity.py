@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from usher.accelerators import ResourceSlice, plugin_resource
 from usher.api.fields import to_timestamp
 from usher.api.names import Json
 from usher.model.cluster.maintenance import Window
@@ -53,6 +54,7 @@ class Capacity:
     set_aside: Sequence[SetAside] = ()
     # The maintenance windows that have not ended.
     windows: Sequence[WindowState] = ()
+    skipped_slices: Sequence[ResourceSlice] = ()
 
     def to_json(self) -> Json:
         return {
@@ -68,6 +70,10 @@ class Capacity:
                 for each in self.set_aside
             ],
             "maintenance": [each.to_json() for each in self.windows],
+            "skippedSlices": [
+                {"name": each.name, "driver": each.driver, "node": each.node or None, "message": each.problem}
+                for each in self.skipped_slices
+            ],
             "warnings": self.warnings,
         }
 
@@ -87,9 +93,10 @@ class Capacity:
             "identified": device.identified,
             "vendor": device.vendor,
             "variant": device.variant,
-            "resource": device.resource,
+            "resource": plugin_resource(device.resource),
             "memoryBytes": device.memory,
             "total": stock.total,
+            "throughDra": stock.through_dra,
             **(usage if self.knows_usage else dict.fromkeys(usage)),
             "nodes": stock.nodes,
             "nodeCount": stock.node_count,

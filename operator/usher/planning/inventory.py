@@ -27,6 +27,8 @@ class DeviceCounts:
     # These count as free, but their node has too little CPU or memory left for them.
     stranded: int = 0
     stranded_on: list[str] = field(default_factory=list)
+    # This many of the total are published by a DRA driver. A tenant is not told.
+    through_dra: int | None = None
 
     @property
     def total(self) -> int:
@@ -42,6 +44,7 @@ def inventory(snapshot: Snapshot) -> list[DeviceCounts]:
             idle = max(state.free.get(device.resource, 0), 0)
             counts.nodes.append(name)
             counts.node_count += 1
+            counts.through_dra = (counts.through_dra or 0) + (device.count if device.dra else 0)
             unhealthy = state.node.missing(device)
             counts.used += device.count - unhealthy - idle
             counts.unhealthy += unhealthy

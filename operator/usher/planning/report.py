@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from usher.accelerators import plugin_resource
 from usher.api import names
 from usher.api.fields import to_duration
 from usher.api.report import MAX_REPORT_ENTRIES, AcceleratorReport, LimitReport, PolicyReport, Report, TimeLimitReport
@@ -24,7 +25,7 @@ def report(requester: Requester, snapshot: Snapshot) -> Report:
             identified=each.device.identified,
             vendor=each.device.vendor,
             variant=each.device.variant,
-            resource=each.device.resource[:253],
+            resource=plugin_resource(each.device.resource)[:253],
             memory_bytes=each.device.memory,
             nodes=each.node_count,
             free=each.free,

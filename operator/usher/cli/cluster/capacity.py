@@ -6,6 +6,7 @@ from usher.api.catalog import CatalogStatus, PoolStatus
 from usher.api.names import Json
 from usher.cli.capacity import Capacity, PoolState, WindowState
 from usher.cli.cluster.bad_nodes import read_set_aside
+from usher.cli.cluster.published_devices import read_published
 from usher.cli.cluster.report import ask_for_report
 from usher.cli.errors import CommandError
 from usher.client.errors import ClientError
@@ -19,6 +20,7 @@ from usher.model.cluster.node import read_node
 from usher.model.pods.pod import read_pod
 from usher.model.snapshot import Snapshot
 from usher.planning.inventory import DeviceCounts, inventory
+from usher.scheduling.state import State
 
 _NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
@@ -33,7 +35,10 @@ async def read_capacity(api: Api, now: float, namespace: str, seconds: float) ->
         warnings.append(
             "you may not get assignmentcatalogs, so pools and the models that only a catalog names are missing"
         )
-    snapshot = Snapshot(read_catalog(catalog), now=now)
+    state = State("")
+    snapshot = state.snapshot
+    snapshot.now = now
+    snapshot.set_catalog(read_catalog(catalog))
     if snapshot.catalog.problem:
         warnings.append(f"the catalog cannot be read: {snapshot.catalog.problem}")
 
@@ -48,7 +53,7 @@ async def read_capacity(api: Api, now: float, namespace: str, seconds: float) ->
             ) from error
         return await _from_operator(api, namespace, seconds)
 
-    knows_usage = True
+    knows_usage = await read_published(api, state, warnings)
     try:
         async for body in api.list(PODS, fieldSelector=_NOT_ENDED):
             if occupant := read_pod(body).occupant():
@@ -68,7 +73,8 @@ async def read_capacity(api: Api, now: float, namespace: str, seconds: float) ->
         warnings.append(f"{error}, so nodes that are set aside are not shown")
     snapshot.bad_nodes = BadNodes({each.node: each.until for each in set_aside})
     pools = _pools(snapshot, catalog or {}, now)
-    return Capacity(inventory(snapshot), pools, knows_usage, warnings, set_aside, _windows(snapshot))
+    skipped = [snapshot.dra.slices[name] for name in sorted(snapshot.dra.skipped)]
+    return Capacity(inventory(snapshot), pools, knows_usage, warnings, set_aside, _windows(snapshot), skipped)
 
 
 def _windows(snapshot: Snapshot) -> list[WindowState]:

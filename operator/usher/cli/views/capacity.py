@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
+from usher.accelerators import ResourceSlice, plugin_resource
 from usher.api.fields import to_timestamp
 from usher.cli.capacity import Capacity, PoolState, WindowState
 from usher.cli.views.terminal import BAD, GOOD, HEADING, QUIET, WAITING, Part, table, text
@@ -32,12 +33,14 @@ def report(capacity: Capacity, now: float) -> Iterator[RenderableType]:
         yield from _set_aside(capacity.set_aside, now)
     if capacity.knows_usage and (stranded := [stock for stock in stocks if stock.stranded]):
         yield from _stranded(stranded)
+    if capacity.skipped_slices:
+        yield from _skipped(capacity.skipped_slices)
     unknown = [stock for stock in stocks if not stock.device.identified]
     if unknown:
         yield ""
         for stock in unknown:
             where = words.some(stock.nodes, most=8) if stock.nodes else words.count(stock.node_count, "node")
-            yield text(("Not identified: ", WAITING), f"{stock.device.resource} on {where}")
+            yield text(("Not identified: ", WAITING), f"{plugin_resource(stock.device.resource)} on {where}")
         yield "These serve only requests for any model. An AssignmentCatalog can name them, in spec.accelerators."
 
 
@@ -49,6 +52,7 @@ def _row(stock: DeviceCounts, knows_usage: bool) -> Sequence[Part]:
     others = {"unhealthy": stock.unhealthy, "set aside": stock.set_aside, "under maintenance": stock.in_maintenance}
     causes = {"cordoned or not Ready": stock.unavailable - sum(others.values()), **others}
     causes["of the free stranded"] = stock.stranded
+    causes["through DRA"] = stock.through_dra or 0
     away = ", ".join(f"{devices:,} {cause}" for cause, devices in causes.items() if devices)
     return *facts, (f"{stock.free:,}", GOOD if stock.free else BAD), f"{stock.total:,}", _bar(stock), (away, QUIET)
 
@@ -92,6 +96,16 @@ def _set_aside(records: Sequence[SetAside], now: float) -> Iterator[RenderableTy
     for each in records:
         yield text(("Set aside: ", BAD), f"{each.node}, for another {words.span(each.until - now)}. {each.message}")
     yield f"After a repair: kubectl annotate node {records[0].node} {CLEARED_ANNOTATION}={int(now)} --overwrite"
+
+
+def _skipped(slices: Sequence[ResourceSlice]) -> Iterator[RenderableType]:
+    names_by_problem: dict[str | None, list[str]] = {}
+    for each in slices:
+        names_by_problem.setdefault(each.problem, []).append(each.name)
+    yield ""
+    for problem, names in names_by_problem.items():
+        yield text(("Skipped: ", WAITING), f"ResourceSlice {words.some(names, most=4)}")
+        yield text(f"  Reason: {problem}")
 
 
 def _stranded(stocks: Sequence[DeviceCounts]) -> Iterator[RenderableType]:
