@@ -16,6 +16,7 @@ ROUNDS = {
     "listing": 1,
     "reclaim": 3,
     "scale": 3,
+    "dra": 1,
     "arrays": 1,
     "philly": 1,
     "churn": 1,
