@@ -48,6 +48,9 @@ class ClusterReader:
         for result in await asyncio.gather(*reads, return_exceptions=True):
             if isinstance(result, BaseException):
                 raise result
+        by_namespace_labels = any("namespaceSelector" in str(each["spec"].get("affinity")) for each in pods)
+        if by_namespace_labels and kinds.NAMESPACES.name in self.view.unread:
+            self.warnings.append("you may not list namespaces, so the pod's namespaceSelector is not fully checked")
         if kinds.NODES.name in self.view.unread:
             self.warnings = [
                 "you may not list nodes, so this is only what the pod and its events say. For the exact reason and a"
