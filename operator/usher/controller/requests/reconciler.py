@@ -63,8 +63,12 @@ class Reconciler:
         """Restores every held place and the whole queue. No cycle may run before this has returned."""
         self._is_started = True
         self.take_answers(restore(self._state, now := time.time()), now)
+        # Every request is advanced below, so none has to be woken for the pods and nodes that have been listed.
+        self._state.pods.affected_requests.clear()
         for number, record in enumerate(list(self._statuses.records.values()), 1):
-            self._changed(record)
+            # A new request must not queue behind the thousands that merely go on running.
+            if (step := self._try_to_advance(record, time.time())) and self._has_work(record, step):
+                self.wake(record)
             if number % _STARTED_AT_ONCE == 0:
                 await asyncio.sleep(0)
 
@@ -173,6 +177,11 @@ class Reconciler:
         self._activity.follow(record)
         self._set_timer(record, step and (record.paused_until if now < record.paused_until else step.wake_at))
         return step if step and not step.provisional else None
+
+    def _has_work(self, record: Record, step: Step) -> bool:
+        """Whether there is anything to read, write, create or delete."""
+        is_unwritten = record.status is not record.stored and record.status != record.stored
+        return bool(is_unwritten or step.read or _is_urgent(record, step) or self._actions.services.is_missing(record))
 
     def _reconcile_later(self, record: Record) -> None:
         self._work_queue.later(record, partial(self._reconcile, record))
