@@ -111,7 +111,7 @@ def relay(cluster):
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    monkeypatch.setattr(kopf_setup, "_PAGE_SIZE", 2)
+    monkeypatch.setattr(kopf_setup, "PAGE_SIZE", 2)
 
 
 def uid_of(body):

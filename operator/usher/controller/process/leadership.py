@@ -9,8 +9,8 @@ import gc
 import logging
 import signal
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -180,7 +180,8 @@ class Process:
         watches = Watches(self._api, watched, operator, self._handle_signals, self._timing.watches)
 
         async def run_operator() -> None:
-            await watches.listed()
+            with _without_garbage_collection():
+                await watches.listed()
             self._health.operator_stuck = operator.stuck
             self._health.readiness_check = lambda: None
             logger.info("ready")
@@ -214,3 +215,13 @@ class Process:
                 await asyncio.shield(ending)
             finally:  # Even if a signal cancels this task, the term must end before the Lease is released.
                 await ending
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """While the cluster is listed, the collector would walk each page and the growing cache, and find nothing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -14,7 +14,7 @@ from usher.kube import backoff
 from usher.kube.kinds import SERVICES, Kind
 
 # Reading a page of this many ordinary pods takes about 25 MB of memory.
-_PAGE_SIZE = 250
+PAGE_SIZE = 250
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _settings(timing: WatchTiming) -> kopf_patches.KopfSettings:
     # Otherwise kopf kills the process ten minutes after a term as leader has ended.
     settings.process.ultimate_exiting_timeout = None
     settings.watching.label_selectors["", SERVICES.api_version, SERVICES.plural] = names.UID_LABEL
-    settings.watching.chunk_size = _PAGE_SIZE
+    settings.watching.chunk_size = PAGE_SIZE
     settings.watching.server_timeout = timing.renew_every
     settings.watching.client_timeout = timing.renew_every + timing.grace
     settings.networking.connect_timeout = timing.grace

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 from typing import Any, Protocol
@@ -26,6 +27,8 @@ logger = logging.getLogger(__name__)
 # The shortest time between two watches of a kind. kopf alone would reconnect in a tight loop if they ended at once.
 _RECONNECT_SECONDS = 1.0
 _CHECK_SECONDS = 1.0
+# How many objects of a list the store gets in one turn of the event loop.
+_LISTED_AT_ONCE = 16
 
 
 class Store(Protocol):
@@ -106,6 +109,8 @@ class Watches:
         if informer and "watch" in request.url.query:
             await asyncio.sleep(informer.watched_at + _RECONNECT_SECONDS - time.monotonic())
             informer.watched_at = time.monotonic()
+        # Compressing a page costs the API server about half as much again as encoding it, and a restart waits for that.
+        request.headers["Accept-Encoding"] = "identity"
         try:
             response = await send(request)
         except (aiohttp.ClientError, OSError) as error:
@@ -149,9 +154,20 @@ class _Informer:
         # The UIDs of the objects that exist, according to the latest list and the events since.
         self._live: set[str] = set()
         self._relist_at = math.inf
+        # The objects of the latest page of a list that the store has yet to get.
+        self._page: deque[Json] = deque()
+        self._next_turn: asyncio.Handle | None = None
 
     async def on_event(self, event: Json, **_: Any) -> None:
         type_ = event["type"]
+        if type_ is None:
+            # kopf asks for the next page only when this returns. So the objects are put by, and the API server can
+            # prepare that page while the store takes them in.
+            self._page.append(event["object"])
+            self._deliver_listed(len(self._page) - kopf_setup.PAGE_SIZE)
+            self._next_turn = self._next_turn or asyncio.get_running_loop().call_soon(self._take_turn)
+            return
+        self._deliver_listed(len(self._page))
         if type_ == LISTING:
             self.started, self._relist_at = True, math.inf
             self._stored_before_list, self._live = set(self._store.uids(self.kind)), set()
@@ -189,7 +205,18 @@ class _Informer:
 
     def release_store(self) -> None:
         """kopf's cancelled timers still refer to this informer, and must not keep the whole store in memory."""
+        self._page.clear()
         del self._store
+
+    def _take_turn(self) -> None:
+        self._deliver_listed(_LISTED_AT_ONCE)
+        self._next_turn = asyncio.get_running_loop().call_soon(self._take_turn) if self._page else None
+
+    def _deliver_listed(self, most: int) -> None:
+        for _ in range(min(most, len(self._page))):
+            body = self._page.popleft()
+            self._live.add(uid := body["metadata"]["uid"])
+            self._deliver(uid, body, gone=False)
 
     def _delete_missing(self, candidates: set[str]) -> None:
         if missing := candidates - self._live:
