@@ -29,11 +29,11 @@ def draw(folder, target):
 
     time.plot(*series(folder, "scale", "ms a request until bound:"), marker="o", label="until bound")
     time.plot(*series(folder, "scale", "operator CPU, ms a request:"), marker="o", label="the operator's CPU")
-    time.set(title="A burst, on 5,000 nodes with 20,000 other pods", xlabel="requests", ylabel="ms a request")
+    time.set(title="A burst, with a node for every two requests", xlabel="requests", ylabel="ms a request")
     time.legend()
 
     memory.plot(*series(folder, "scale", "peak memory, MB:"), marker="o")
-    memory.set(title="Peak memory on that cluster", xlabel="requests", ylabel="MB")
+    memory.set(title="Peak memory in those bursts", xlabel="requests", ylabel="MB")
 
     churn.plot(*series(folder, "churn", "memory, MB:"), marker=".")
     churn.set(title="Memory as requests come and go", xlabel="requests created and deleted", ylabel="MB")
