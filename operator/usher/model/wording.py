@@ -34,9 +34,9 @@ def names_requirements(request: Request) -> bool:
 
 
 def describe_places(request: Request, statuses: Iterable[RequirementStatus]) -> str:
-    return by_requirement(
-        request, {each.name: _place(request, each, each.assigned) for each in statuses if each.assigned}
-    )
+    """A pod group also lists the kinds of pod that have no place any more. Those are left out."""
+    placed = ((each, each.assigned) for each in statuses if each.assigned and each.assigned.nodes)
+    return by_requirement(request, {each.name: _place(request, each, assigned) for each, assigned in placed})
 
 
 def _devices(request: Request, name: str, assigned: Assigned) -> str:

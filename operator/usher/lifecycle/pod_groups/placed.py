@@ -112,7 +112,7 @@ def _with_progress(request: Request, status: RequestStatus, observed: Observed, 
     have_started = all(pod.state.started for pod in pods)
     if status.phase == "Starting" and pods and have_started:
         status = status.but(phase="Running", started_at=clock.now)
-    message = describe_places(request, [each for each in status.requirements if each.assigned and each.assigned.nodes])
+    message = describe_places(request, status.requirements)
     if status.update:
         pods_waiting = count(status.group.gated if status.group else 0, "gated pod")
         message = f"{pods_waiting} cannot join yet: {status.update.message}"

@@ -54,7 +54,7 @@ def with_group(status: RequestStatus, **changes: object) -> RequestStatus:
 
 
 def with_places(status: RequestStatus, places: Sequence[Place], succeeded: Sequence[Place] = ()) -> RequestStatus:
-    """A requirement stays listed when it has no place left, because its model is that of any pod that joins later."""
+    """A requirement with no place left stays listed to tell later pods their model, unless one with pods does that."""
     requirements, placed = [], {}
     for each in status.requirements:
         own = [one for one in places if one.requirement == each.name]
@@ -67,8 +67,17 @@ def with_places(status: RequestStatus, places: Sequence[Place], succeeded: Seque
             each.but(assigned=each.assigned and each.assigned.but(nodes=nodes), succeeded_indexes=indexes)
         )
         placed[each.name] = tuple(one.uid for one in own)
+    in_use = {_choice(each) for each in requirements if placed[each.name]}
+    requirements = [
+        each for each in requirements if (each.assigned and each.assigned.nodes) or _choice(each) not in in_use
+    ]
+    placed = {each.name: placed[each.name] for each in requirements}
     status = status if tuple(requirements) == status.requirements else status.but(requirements=tuple(requirements))
     return with_group(status, placed=placed)
+
+
+def _choice(requirement: RequirementStatus) -> object:
+    return requirement.requested, requirement.assigned and requirement.assigned.accelerator
 
 
 def with_first_pods(status: RequestStatus) -> RequestStatus:

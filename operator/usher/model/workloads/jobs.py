@@ -26,8 +26,15 @@ class Job(NamedTuple):
     ending: JobEnding | None = None
 
     def pods_wanted(self, seen_to_succeed: int, active: int) -> int:
-        """Returns how many pods the Job controller keeps active. Its count of successes follows the pods' own."""
-        succeeded = max(self.succeeded, seen_to_succeed)
+        """Returns how many pods the Job controller keeps active.
+
+        Its count of successes follows the pods' own. But it passes over some, such as the second success of one index,
+        so the pods' own count is never taken to mean that an active pod is not wanted.
+        """
+        by_its_count = self._wanted(self.succeeded, active)
+        return max(self._wanted(max(self.succeeded, seen_to_succeed), active), min(by_its_count, active))
+
+    def _wanted(self, succeeded: int, active: int) -> int:
         if self.is_suspended or self.ending:
             return 0
         if self.completions is None:

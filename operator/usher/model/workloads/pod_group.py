@@ -36,7 +36,6 @@ class GroupView:
         succeeded = [each for each in self.members if has_done_its_work(self.pods[each.uid])]
         live = [*self.gated, *self.released]
         if self.job:
-            # An index can succeed twice, but only the Job's own count could show that.
             return self.job.pods_wanted(len(succeeded), len(live))
         if not live or live[0].grouping == "Job":
             return 0

@@ -65,3 +65,9 @@ def test_a_job_of_short_pods_counts_as_started_although_one_of_them_is_always_st
     for number in range(40):
         simulation.run(60).end(f"p{number}", "Succeeded").add(gated(f"p{number + 2}"))
     assert (simulation.evicted, simulation.of().phase) == ([], "Running")
+
+
+def test_pods_whose_success_their_job_no_longer_counts_do_not_keep_a_retry_gated():
+    """An Indexed Job that is scaled down forgets the indexes beyond its new size, and keeps their pods."""
+    simulation = Groups(A, B, job(), gated("p0"), gated("p1")).run(1).end("p1", "Succeeded").add(job(pods=1)).run(1)
+    assert simulation.end("p0").run(1).add(gated("p2")).run(1).released == {"p2": "a"}

@@ -27,7 +27,16 @@ def test_a_group_stays_on_its_model_through_more_rolling_updates_than_it_may_hav
     for number in range(2, MAX_REQUIREMENTS + 4):
         simulation.delete(f"p{number - 2}").add(of_set(f"p{number}", number, **either)).run(1)
         assert sorted(simulation.released.values()) == ["a", "b"]
-    assert simulation.of("stateful").message.count("A100") == 2
+    (tracked,) = simulation.assignments.values()
+    assert len(tracked.stored.requirements) == len(tracked.request.requirements) == 2
+
+
+def test_kinds_of_pod_that_have_gone_make_room_for_new_ones():
+    simulation = Groups(node("a", "A100", 64), of_set("head", gpus=0), of_set("p1", gpus=1)).run(1)
+    for gpus in range(2, MAX_REQUIREMENTS + 3):
+        simulation.delete(f"p{gpus - 1}").add(of_set(f"p{gpus}", gpus=gpus)).run(1)
+        assert f"p{gpus}" in simulation.released
+    assert simulation.of("stateful").message.count("A100") == 1
 
 
 def test_a_group_with_the_most_kinds_of_pod_can_be_updated():
