@@ -113,3 +113,12 @@ def test_a_refusal_for_one_kind_of_pod_releases_none_and_errors_withdraw_nothing
     owners = cluster.get("wa", name)["metadata"]["ownerReferences"]
     assert assignment(cluster, owners[0]["name"], phase="Running")
     assert sorted(each["name"] for each in owners) == ["head", "work"]
+
+    # The refusal of a pod that joins later is reported too, and stops none of those that run.
+    cluster.add_node("more", gpu=L4, gpus=1)
+    proxy.fail(403, times=1000, verb="patch", resource="pods")
+    cluster.create(workers | {"metadata": {"name": "late"}, "spec": workers["spec"] | {"parallelism": 1}})
+    cluster.wait_for_status("wa", name, message=lambda text: text.startswith("cannot release its pods yet: "))
+    proxy.heal()
+    until_running(cluster, None, 4)
+    assert len(cluster.pods()) == 4

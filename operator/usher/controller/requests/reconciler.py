@@ -202,7 +202,9 @@ class Reconciler:
             self.wake(record)
         except KubeError as error:
             self.pause(record, error)
-            if record.status == record.stored and record.status.phase == "Starting":
+            if record.status == record.stored and record.request.is_as_written:
+                record.delay = f"cannot release its pods yet: {error}"
+            elif record.status == record.stored and record.status.phase == "Starting":
                 record.delay = f"cannot create its pods yet: {error}"
             elif record.stored.phase != record.status.phase == "Starting" or record.status.preemption:
                 # A place that cannot be written down must not stay held.

@@ -109,7 +109,9 @@ class StatusOwner:
             record.wants_place = step.wants_place
             record.paused_until = record.paused_until if now < record.paused_until else 0.0
             if not is_same_start:
-                record.refusal = record.delay = record.events = None
+                record.refusal = record.events = None
+                # Pods also join a group that runs, and their release can be delayed too.
+                record.delay = record.delay if step.release and step.status.phase == "Running" else None
         self.tell_scheduler(record)
         return step
 
