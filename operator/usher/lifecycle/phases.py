@@ -9,10 +9,11 @@ from usher.lifecycle.attempt import is_complete, unfinished, with_successes
 from usher.lifecycle.clock import Clock
 from usher.lifecycle.decisions import to_starting
 from usher.lifecycle.equivalent_edits import with_rewording
-from usher.lifecycle.evidence import gather_evidence, lost_node, time_limit_passed
+from usher.lifecycle.evidence import gather_evidence, time_limit_passed
 from usher.lifecycle.node_verdicts import after_failed_attempt
 from usher.lifecycle.observed import Observed
 from usher.lifecycle.retries import backed_off, recorded
+from usher.lifecycle.stopping import grace_periods, waits_for_pods_to_end, with_grace_of_hold
 from usher.lifecycle.transitions import (
     NOT_WAITING,
     has_new_run,
@@ -30,10 +31,6 @@ from usher.model.requests.request import Request
 from usher.model.requests.time_limits import idle_timeout_of, max_idle_timeout_of
 from usher.model.wording import describe_places
 
-NextStatus = dict[Phase | None, Callable[[Request, RequestStatus, Observed, Clock], RequestStatus]]
-
-# How long past their grace period Usher waits for pods to end, before it goes on without them.
-STOPPING_SECONDS = 120.0
 # How long it waits for their claims to be freed. Without those devices, the next attempt might take a fallback.
 _CLAIM_SECONDS = 10.0
 # A run of this length ends a series of failures, and so the doubling of the back-off.
@@ -171,7 +168,7 @@ def _stopping(request: Request, status: RequestStatus, observed: Observed, clock
     if stopping.reason in ("Suspended", "Idle"):
         return to_suspended(request, status, idle=stopping.reason == "Idle")
     # The new place was planned with the old pod gone. If that pod hangs, the server is planned again beside it.
-    if stopping.reason == "Updated" and status.update and not _grace_periods(request, status, observed, clock):
+    if stopping.reason == "Updated" and status.update and not grace_periods(request, status, observed, clock):
         if _has_new_place(request, status):
             return to_starting(request, status, status.update, now).but(pending_since=now)
         if not observed.tried:
@@ -182,29 +179,6 @@ def _stopping(request: Request, status: RequestStatus, observed: Observed, clock
         advice = Remedy(action="FixSpec", message=f"Mend the cause: {status.message}")
         return backed_off(request, status, now).but(feasible=False, remedies=(advice,))
     return to_pending(status, now)
-
-
-def waits_for_pods_to_end(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> bool:
-    graces, since = _grace_periods(request, status, observed, clock), status.stopping.since if status.stopping else 0.0
-    return observed.is_creating_pods or (bool(graces) and not clock.expired(since + max(graces) + STOPPING_SECONDS))
-
-
-def _grace_periods(request: Request, status: RequestStatus, observed: Observed, clock: Clock) -> list[float]:
-    """Those of the attempt's pods that have yet to end, on nodes that can still report it."""
-    longest = status.stopping.max_grace_seconds if status.stopping else None
-    return [
-        min(pod.state.grace, longest or pod.state.grace)
-        for slot, pod in observed.pods.items()
-        if slot.attempt == status.attempt and not pod.ended and not lost_node(request, pod, observed, clock)
-    ]
-
-
-def with_grace_of_hold(request: Request, status: RequestStatus) -> RequestStatus:
-    stopping, settings = status.stopping, request.settings
-    if not (stopping and settings.hold) or stopping.max_grace_seconds:
-        return status
-    message = f"stopping its pods, since an administrator holds it: {settings.hold.reason}"
-    return status.but(stopping=stopping.but(max_grace_seconds=settings.max_grace_seconds), message=message)
 
 
 def _is_untouched(status: RequestStatus, observed: Observed) -> bool:
@@ -251,7 +225,7 @@ def _finished(request: Request, status: RequestStatus, observed: Observed, clock
     return to_new_run(request, status, clock.now) if edited or has_new_run(request, status) else status
 
 
-NEXT_STATUS: NextStatus = {
+NEXT_STATUS: dict[Phase | None, Callable[[Request, RequestStatus, Observed, Clock], RequestStatus]] = {
     None: _new,
     "Evaluated": _evaluated,
     "Pending": _pending,

@@ -12,7 +12,7 @@ from usher.api.status import Evidence, PreemptionReason, RequirementStatus
 from usher.lifecycle.answers import Evicted, HoldCancelled
 from usher.lifecycle.clock import Clock
 from usher.lifecycle.decisions import is_same_place
-from usher.lifecycle.phases import STOPPING_SECONDS
+from usher.lifecycle.stopping import STOPPING_SECONDS
 from usher.model.decision import Decision
 from usher.model.pods.occupant import Occupant
 from usher.model.requests.request import Request
