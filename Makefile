@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# Under `make --jobs`, the checks that never wait get the CPU that the tests on a cluster leave over.
+NICE := nice -n 5
 
 .PHONY: bytecode chaos bench plot help demo sandbox test lint test-unit test-cluster test-node test-torchrun generate clean
 
@@ -32,14 +34,14 @@ test: lint test-unit test-cluster ## Every check that needs no root
 lint: $(VENV)/.dev ## ruff, mypy and the import contracts
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(NICE) $(BIN)/mypy
 	$(BIN)/lint-imports
 
 test-unit: $(VENV)/.dev bytecode ## The tests that need no cluster
-	$(BIN)/pytest -q -n 2 tests/unit
+	$(NICE) $(BIN)/pytest -q -n 2 tests/unit
 
 test-cluster: $(VENV)/.dev bytecode ## The tests against a real API server
-	$(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder --durations 15 tests/cluster
+	MAKEFLAGS= $(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder --durations 15 tests/cluster
 
 test-node: TESTS ?= tests/node --ignore tests/node/test_torchrun.py
 test-node: $(VENV)/.dev bytecode ## The image and the chart with a real kubelet. Needs root

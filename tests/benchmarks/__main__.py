@@ -13,6 +13,7 @@ ROUNDS = {
     "beside_jobs": 3,
     "features": 3,
     "waiting": 3,
+    "steady": 1,
     "listing": 1,
     "reclaim": 3,
     "scale": 3,
