@@ -48,6 +48,8 @@ logger = logging.getLogger(__name__)
 
 _STUCK_SECONDS = 60.0
 _LONGEST_PAUSE = 30.0
+# A request that ends an idle time gets its pods before the jobs that follow changes run, as some read every node.
+_HEAD_START_SECONDS = 0.05
 
 
 class Operator:
@@ -188,8 +190,9 @@ class Operator:
                 self._metrics.reconcile_errors.inc()
                 failures += 1
             await asyncio.sleep(max(at_most_every, backoff.pause_after(failures, at_most_every, _LONGEST_PAUSE)))
-            if not failures and not self._scheduler.state.placeholders.are_in_use:
+            if not failures and not self._scheduler.state.placeholders.are_in_use and not changed.is_set():
                 await changed.wait()
+                await asyncio.sleep(_HEAD_START_SECONDS)
 
     async def _report_usage(self) -> None:
         state = self._scheduler.state
