@@ -135,6 +135,19 @@ def test_a_session_that_cannot_be_released_whole_is_withdrawn_for_free(cluster, 
     assert {each["metadata"]["labels"]["usher.dev/attempt"] for each in cluster.pods("train", live=True)} == {"2"}
 
 
+def test_a_release_keeps_the_record_of_what_another_controller_has_applied(cluster, proxy):
+    cluster.add_node("cpu")
+    slow_release = proxy.delay(2, times=2, verb="patch", resource="pods")
+    cluster.apply(session("train", {"replicas": 2}))
+    cluster.wait_for(lambda: slow_release.hits == 2)
+    name = cluster.pods("train")[0]["metadata"]["name"]
+    cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"mesh": "on"}}})
+    assert cluster.wait_for_status("bs", "train", phase="Running")["attempt"] == 1
+    # An apply removes a field that it leaves out only if the API server still knows who had set it.
+    reapplied = cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}})
+    assert "mesh" not in reapplied["metadata"]["labels"]
+
+
 def test_an_old_pod_that_cannot_be_deleted_does_not_hold_up_the_next_run(cluster, proxy):
     cluster.add_node("cpu")
     cluster.apply(session("train", {"template": template(run_seconds=0.1)}))

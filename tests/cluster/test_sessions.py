@@ -45,6 +45,7 @@ def test_pods_have_dns_names_and_know_their_peers(cluster):
     pods = by_host(cluster, "train")
     assert sorted(pods) == ["train-gpu-worker-0", "train-gpu-worker-1", "train-head-0"]
     assert [pods[f"train-gpu-worker-{index}"]["spec"]["nodeName"] for index in (0, 1)] == assigned(status, 1)["nodes"]
+    assert not any("managedFields" in pod["metadata"] for pod in pods.values())
     spec = pods["train-gpu-worker-1"]["spec"]
     given = {
         "USHER_ACCELERATOR": "L4",

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from usher.api.names import Json
@@ -54,6 +55,8 @@ class Record:
     # How many times in a row its Service has been deleted, and when it last was.
     services_lost: int = 0
     service_lost_at: float = 0.0
+    # Until they are released, the resource versions at which only Usher had written to its gated pods.
+    untouched_versions: Collection[int] = ()
     # The attempt whose pods could not all be released, and since when.
     release_failing: tuple[int, float] | None = None
     timer: asyncio.TimerHandle | None = None

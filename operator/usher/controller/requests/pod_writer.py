@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from usher.api.names import Json
@@ -36,6 +37,8 @@ class PodWriter:
     async def create(self, record: Record, slots: Sequence[Slot]) -> None:
         """Raises Refused. It stops early if the request changes or its attempt is stopped meanwhile."""
         request, attempt = record.request, record.stored.attempt
+        untouched = set[int]()
+        record.untouched_versions = untouched if len(slots) > 1 else ()
 
         def is_wanted() -> bool:
             is_starting = (record.status.phase, record.status.attempt) == ("Starting", attempt)
@@ -51,6 +54,8 @@ class PodWriter:
             if owner_uid(made) != request.uid:
                 raise Refused(Refusal("OtherFailure", f"the pod {name} exists and is not this request's"))
             self._scheduler.apply(PodChanged(made))
+            if len(made["metadata"].get("managedFields", ())) == 1:
+                untouched.add(int(made["metadata"]["resourceVersion"]))
             if slot_in_labels(made["metadata"].get("labels") or {}) != slot:
                 raise Refused(Refusal("OtherFailure", f"something changes the usher.dev labels of the pod {name}"))
             state = self._scheduler.state
@@ -66,11 +71,11 @@ class PodWriter:
 
     async def release(self, record: Record, pods: Iterable[Pod]) -> None:
         """Removes the scheduling gate. Raises Refused, also if errors keep only some pods released for too long."""
+        untouched, record.untouched_versions = record.untouched_versions, ()
 
         async def release_one(pod: Pod) -> None:
             try:
-                reply = await self._api.patch(kinds.PODS, pod.name, pod.namespace, RELEASE_PATCH, STRATEGIC_PATCH)
-                self._scheduler.apply(PodChanged(reply))
+                self._scheduler.apply(PodChanged(await self._remove_gate(pod, is_untouched=pod.version in untouched)))
             except ApiError as error:
                 if error.status == 404:
                     self._scheduler.apply(PodDeleted(pod.uid))
@@ -91,6 +96,23 @@ class PodWriter:
                 raise
             # The outcome stays Assigned, because an error of the API server says nothing about the request.
             raise Refused(Refusal("Assigned", f"withdrawing its pods, as not all can be released: {error}")) from error
+
+    async def _remove_gate(self, pod: Pod, *, is_untouched: bool) -> Json:
+        """If nobody else has written to the pod, this also clears its managedFields.
+
+        The API server then stops tracking who owns each of the pod's fields, which is half of the cost of this write.
+        The resource version makes sure that no other controller loses its record of what it has applied.
+        """
+        patch = partial(self._api.patch, kinds.PODS, pod.name, pod.namespace, content_type=STRATEGIC_PATCH)
+        if is_untouched:
+            try:
+                return await patch(
+                    RELEASE_PATCH | {"metadata": {"resourceVersion": str(pod.version), "managedFields": [{}]}}
+                )
+            except ApiError as error:
+                if error.status != 409:
+                    raise
+        return await patch(RELEASE_PATCH)
 
     async def delete(self, pods: Iterable[Pod], *, once: bool = False, max_grace_seconds: int | None = None) -> None:
         api = self._once if once else self._api
