@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+from contextlib import ExitStack
 from pathlib import Path
 
 import yaml
@@ -12,9 +13,11 @@ from tests.argo_health import health
 from tests.cluster.harness import condition, session, template
 from tests.cluster.harness.arrays import ArrayRuns, array
 from tests.cluster.harness.crash_scenario import respawning
+from tests.cluster.harness.gated import gated, is_gated, job, until_running
 from usher.sandbox.binaries import kubernetes_version
 
 CRD = Path(__file__).parents[2] / "crds" / "sessionarrays.usher.dev.yaml"
+WORKLOAD_CRD = CRD.with_name("workloadassignments.usher.dev.yaml")
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py"\n\x1b[31mValueError\x1b[0m: [bold]bad'
 
 
@@ -171,18 +174,25 @@ def test_each_index_runs_once_while_the_operator_is_killed_again_and_again(clust
     assert (status["succeeded"], status["failedIndexes"]) == (7, "5")
 
 
-def test_the_operator_runs_without_the_crd_of_arrays_and_takes_them_up_when_it_comes(cluster, operator):
+def test_the_operator_runs_without_the_later_crds_and_takes_each_up_when_it_comes(cluster, operator):
+    def install(crd):
+        manifest = json.dumps(yaml.load(crd.read_text(), yaml.CSafeLoader))
+        cluster.kubectl("create", "--filename=-", stdin=manifest).check_returncode()
+        cluster.kubectl("wait", "--for=condition=Established", "--filename", crd).check_returncode()
+
     cluster.add_node("a")
     operator.kill()
-    cluster.kubectl("delete", "--filename", CRD).check_returncode()
-    try:
+    with ExitStack() as missing:
+        for crd in (WORKLOAD_CRD, CRD):
+            cluster.kubectl("delete", "--filename", crd).check_returncode()
+            missing.callback(install, crd)
         operator.start()
-        cluster.apply(session("train"))
+        cluster.apply([session("train"), job("gated", gated(0))])
         cluster.wait_for_status("bs", "train", phase="Running")
         assert "no CRD for SessionArray" in operator.wait_for_log(msg="cannot run arrays")["error"]
-    finally:
-        cluster.kubectl("create", "--filename=-", stdin=json.dumps(yaml.safe_load(CRD.read_text()))).check_returncode()
-        cluster.kubectl("wait", "--for=condition=Established", "--filename", CRD).check_returncode()
+        assert "no CRD for WorkloadAssignment" in operator.wait_for_log(msg="cannot run pod groups")["error"]
+        assert is_gated(cluster.wait_for(lambda: cluster.pods("gated"))[0])
     cluster.apply(array("sweep", quick(), count=1))
     cluster.wait_for_status("arr", "sweep", phase="Succeeded")
+    until_running(cluster, "gated", 1)
     assert cluster.status("bs", "train")["attempt"] == 1

@@ -32,6 +32,7 @@ _SWEPT = (
         "deployments",
         "replicasets",
         "daemonsets",
+        kinds.WORKLOADS,
     ),
     *(kinds.NODES, kinds.PODS, kinds.CLAIMS, kinds.VOLUMES, kinds.STORAGE_CLASSES, kinds.RUNTIME_CLASSES),
 )

@@ -5,6 +5,7 @@ _LONG = (
     "test_chaos.py",
     "test_crash_every_write.py",
     "test_crash_preemption.py",
+    "test_pod_group_faults.py",
     "test_tutorials.py",
     "test_demo.py",
     "test_upgrade.py",
