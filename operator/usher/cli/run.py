@@ -83,7 +83,6 @@ def run(
 ) -> None:
     """Run the operator until it is stopped. It logs one JSON object a line."""
     import asyncio
-    import gc
 
     from usher.controller.process import logs
     from usher.controller.process.preflight import CannotStart
@@ -107,8 +106,6 @@ def run(
                 metrics_port=metrics_port,
             )
             metrics = Metrics()
-            # What has been imported stays, so the garbage collector need not walk it while a large cluster is listed.
-            gc.freeze()
             await Process(api, settings, metrics, WATCHED, lambda leader: Operator(leader, settings, metrics)).run()
 
     logs.configure(log_level)

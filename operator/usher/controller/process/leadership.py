@@ -168,7 +168,9 @@ class Process:
     async def _run_term(self) -> None:
         """Runs one term. Whether it ends by an error or is cancelled, none of its work is left running."""
         logger.info("leading", extra={"fields": {"identity": self._settings.identity}})
-        gc.collect()  # This frees the previous term's cache before a new one is filled.
+        # This frees the previous term's cache before a new one is filled.
+        gc.unfreeze()
+        gc.collect()
         throttle = Throttle(self._settings.api_qps)
         is_leader = True
         operator = self._new_operator(
@@ -219,9 +221,14 @@ class Process:
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """While the cluster is listed, the collector would walk each page and the growing cache, and find nothing."""
+    """While the cluster is listed, the collector would walk each page and the growing cache, and find nothing.
+
+    What has been listed is then frozen for this term, or the first decision would wait for a walk through all of it.
+    A frozen object is still freed when nothing refers to it.
+    """
     gc.disable()
     try:
         yield
+        gc.freeze()
     finally:
         gc.enable()

@@ -6,6 +6,7 @@ members of a sweep over numbers are one workload, and those of a sweep over word
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -17,7 +18,8 @@ from usher.model.requests.request import Request, Requirement
 _NUMBER = re.compile(r"[0-9][0-9.]*(e-?[0-9]+)?")
 # In a command as JSON, this finds a script's file, or the module after `-m`.
 _SCRIPT = re.compile(r'[\w-]{1,64}\.(?:py|sh|ipynb|jl|R)\b|-m[ ",]{1,3}[\w.]+')
-_MOST_CACHED = 4096
+# A restart asks about every running request twice, so this is more than a large cluster runs at once.
+_MOST_CACHED = 16384
 
 
 class _Digests(NamedTuple):
@@ -30,9 +32,13 @@ _by_template: dict[str, _Digests] = {}
 
 def workload_of(request: Request) -> str:
     """Returns `NAMESPACE/PROGRAM/SETTINGS`, where the last two are digests."""
-    digests = [_digests_of(each) for each in request.requirements]
+    return _workload(request.namespace, *map(_digests_of, request.requirements))
+
+
+@lru_cache(maxsize=256)
+def _workload(namespace: str, *digests: _Digests) -> str:
     program = digest("".join(each.program for each in digests), 12)
-    return f"{request.namespace}/{program}/{digest(''.join(each.settings for each in digests), 12)}"
+    return f"{namespace}/{program}/{digest(''.join(each.settings for each in digests), 12)}"
 
 
 def program_of(workload: str) -> str:
