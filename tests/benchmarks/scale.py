@@ -1,7 +1,9 @@
 """10,000 requests on 5,000 nodes, against a tenth of both. Then 1,000 more beside 20,000 pods of others."""
 
+import compileall
 import time
 
+import usher
 from tests.benchmarks.environment import fresh_environment
 from tests.benchmarks.loads import gpu_node, other_pod, session
 
@@ -50,6 +52,8 @@ def against_a_tenth(figures):
 
 def restart(env, name, running):
     """Kills the operator, starts it again, and waits until it has placed a new session with this name."""
+    # An installed operator has its bytecode, which a clone lacks if Python is told not to write any.
+    compileall.compile_dir(usher.__path__[0], quiet=1)
     env.operator.kill()
     began = time.monotonic()
     env.start_operator()
