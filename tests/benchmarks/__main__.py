@@ -17,6 +17,7 @@ ROUNDS = {
     "listing": 1,
     "reclaim": 3,
     "scale": 3,
+    "scale_different": 1,
     "dra": 1,
     "arrays": 1,
     "philly": 1,
