@@ -15,6 +15,7 @@ ROUNDS = {
     "waiting": 3,
     "steady": 1,
     "listing": 1,
+    "why": 1,
     "reclaim": 3,
     "scale": 3,
     "scale_different": 1,

@@ -1,6 +1,7 @@
 """Reads what kube-scheduler goes by: the nodes, every pod, and whatever else the pods in question refer to."""
 
 import asyncio
+import gc
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +11,7 @@ from usher.kube import kinds
 from usher.kube.client import Api
 from usher.kube.errors import ApiError
 from usher.kube.kinds import Kind
+from usher.kube.long_lists import list_ahead
 from usher.model.cluster import storage
 from usher.model.pods.resources import pod_requests
 from usher.model.pods.volumes import read_pod_volumes
@@ -45,7 +47,12 @@ class ClusterReader:
         reads = [self._nodes(pods), self._pods(), self._namespaces(), self._quotas()]
         if any(map(read_pod_volumes, pods)):
             reads.append(self._storage())
-        for result in await asyncio.gather(*reads, return_exceptions=True):
+        gc.disable()  # Parsing makes no circles of references, and looking for them would slow it a great deal.
+        try:
+            results = await asyncio.gather(*reads, return_exceptions=True)
+        finally:
+            gc.enable()
+        for result in results:
             if isinstance(result, BaseException):
                 raise result
         by_namespace_labels = any("namespaceSelector" in str(each["spec"].get("affinity")) for each in pods)
@@ -121,7 +128,7 @@ class ClusterReader:
     async def _read(self, kind: Kind, namespace: str | None, put: Callable[[Json], None], **params: str) -> bool:
         """Returns False, and notes the kind as unread, if the user may not list it or the cluster lacks it."""
         try:
-            async for body in self._api.list(kind, namespace, metadata_only=False, **params):
+            async for body in list_ahead(self._api, kind, namespace, params):
                 put(body)
                 self._counts[kind] += 1
                 if kind is kinds.PODS and self._counts[kind] % _PODS_PER_MESSAGE == 0:
