@@ -14,7 +14,7 @@ from usher.model.cluster.catalog import Catalog
 from usher.model.pods.resources import pod_requests
 from usher.model.requests.candidates import read_candidates
 from usher.model.requests.request import ANY, CPU, Candidate, Requirement, Template
-from usher.model.requests.template import Invalid, checked_pod, estimate, template_digest
+from usher.model.requests.template import Invalid, as_text, checked_pod, estimate, template_digest
 
 
 def requirement_as_written(
@@ -65,7 +65,7 @@ def _template(given: Json | None, path: str, catalog: Catalog) -> Template:
             taken = [resources.get(side, {}).pop(limit[0], None) for side in ("requests", "limits") if limit]
             if any(taken):
                 holders.append(index if field == "containers" else 0)
-    return Template(pod, digest, holders[0] if holders else 0, device_limit=limit, device_holders=len(holders))
+    return Template(as_text(pod), digest, holders[0] if holders else 0, device_limit=limit, device_holders=len(holders))
 
 
 def _candidates(needs: PodNeeds, limit: tuple[str, int] | None, path: str) -> tuple[Candidate, ...]:

@@ -6,7 +6,7 @@ from usher.api.quantity import to_amount
 from usher.model.pods.footprint import Footprint
 from usher.model.pods.resources import Resources
 from usher.model.requests.request import Template
-from usher.model.requests.template import copy_of, template_digest
+from usher.model.requests.template import as_text, copy_of, template_digest
 
 _MI, _GI = 2**20, 2**30
 # A share is rounded down to a multiple of these, and is never less.
@@ -31,7 +31,7 @@ def with_shared_resources(template: Template, unshaped: Template, shape: Mapping
     resources = pod["spec"]["containers"][template.device_container].setdefault("resources", {})
     for side in _SIDES:
         resources.setdefault(side, {}).update({name: shape.get(name, _WITHOUT_SHAPE[name]) for name in shared})
-    return template._replace(pod=pod, digest=template_digest(pod), shared_resources=shared)
+    return template._replace(pod_text=as_text(pod), digest=template_digest(pod), shared_resources=shared)
 
 
 def with_share(footprint: Footprint, template: Template, share: Resources) -> tuple[Footprint, Resources]:

@@ -11,7 +11,7 @@ from usher.model.cluster.catalog import Catalog
 from usher.model.policies.settings import PodDefaults, PolicySettings
 from usher.model.requests.naming import digest
 from usher.model.requests.request import Template
-from usher.model.requests.template import Invalid, read_template, template_digest
+from usher.model.requests.template import Invalid, as_text, read_template, template_digest
 from usher.model.requests.template_merge import merged_pod, stands_for_main
 
 PATH = "spec.podDefaults"
@@ -36,7 +36,8 @@ def read_pod_defaults(defaults: PodDefaults, catalog: Catalog) -> Template | str
 
 def with_settings(own: Template, needs: PodNeeds, settings: PolicySettings, catalog: Catalog) -> Template:
     """Defaults that cannot be read are left out. The planner then refuses the request, and names their policy."""
-    pod, device_limit = own.pod, own.device_limit
+    pod = written = own.pod
+    device_limit = own.device_limit
     home = needs.home if isinstance(needs, ServerSpec) else None
     taken_paths = [posixpath.normpath(home.mount_path)] if home else []
     for each in settings.pod_defaults:
@@ -44,7 +45,7 @@ def with_settings(own: Template, needs: PodNeeds, settings: PolicySettings, cata
             pod = merged_pod(defaults.pod, pod, own.device_container, taken_paths)
             if not (device_limit or needs.accelerator or needs.variant):
                 device_limit = defaults.device_limit
-    if needs.version and not own.has_image and pod is not own.pod:
+    if needs.version and not own.has_image and pod is not written:
         # The request has chosen its image by naming a runtime version.
         first, *others = pod["spec"]["containers"]
         first = {key: value for key, value in first.items() if key != "image"}
@@ -52,9 +53,9 @@ def with_settings(own: Template, needs: PodNeeds, settings: PolicySettings, cata
     grace, longest = pod["spec"].get(GRACE_PERIOD, _USUAL_GRACE_SECONDS), settings.max_grace_seconds
     if settings.has_maximum and longest and isinstance(grace, int | float) and grace > longest:
         pod = pod | {"spec": pod["spec"] | {GRACE_PERIOD: longest}}
-    if pod is own.pod:
+    if pod is written:
         return own
-    return own._replace(pod=pod, digest=template_digest(pod), device_limit=device_limit)
+    return own._replace(pod_text=as_text(pod), digest=template_digest(pod), device_limit=device_limit)
 
 
 @lru_cache(maxsize=256)

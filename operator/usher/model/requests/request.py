@@ -58,7 +58,8 @@ class Candidate(NamedTuple):
 class Template(NamedTuple):
     """A pod template with the shape filled in and the devices taken out."""
 
-    pod: Json
+    # This is `pod` as JSON, which takes a fifth of the memory.
+    pod_text: str
     digest: str
     # These are the index of the container that gets the devices, and the index and count of each init container that
     # asked for some.
@@ -73,6 +74,11 @@ class Template(NamedTuple):
     shared_resources: tuple[str, ...] = ()
     # In a pod that is taken as written, several containers may ask for devices. `device_limit` is then their total.
     device_holders: int = 1
+
+    @property
+    def pod(self) -> Json:
+        """It is shared, so it must not be changed."""
+        return _parsed(self.pod_text)
 
     @property
     def labelled_pod(self) -> Json:
@@ -152,7 +158,7 @@ def _requester(namespace: str, user: str | None, kind: str) -> Requester:
     return Requester(namespace, (user or "").casefold(), kind)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def _parsed(text: str) -> Json:
     value: Json = orjson.loads(text)
     return value

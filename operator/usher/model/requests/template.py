@@ -54,12 +54,16 @@ def copy_of(value: Json) -> Json:
     return copy
 
 
+def as_text(pod: Json) -> str:
+    return orjson.dumps(pod).decode()
+
+
 def read_template(given: Json | None, shape: Mapping[str, str], path: str, devices: Collection[str]) -> Template:
     """`devices` names the resources that count as devices, in addition to those of the known device plugins."""
     pod = checked_pod(given, path)
     holder, limit, init_devices = _take_devices(pod["spec"], f"{path}.spec", devices)
     _apply_shape(pod["spec"], shape)
-    return Template(pod, template_digest(pod), holder, init_devices, limit)
+    return Template(as_text(pod), template_digest(pod), holder, init_devices, limit)
 
 
 def checked_pod(given: Json | None, path: str) -> Json:
