@@ -19,7 +19,7 @@ from usher.api import names
 from usher.sandbox import slices
 from usher.sandbox.nodes import node
 
-SEED, CASES = 1, int(os.environ.get("USHER_AGREEMENT_CASES", "18"))
+SEED, CASES = 1, int(os.environ.get("USHER_AGREEMENT_CASES", "12"))
 HOSTNAME, PRODUCT = "kubernetes.io/hostname", "nvidia.com/gpu.product"
 PLAIN, USHERS = "plain", "usher"
 

@@ -14,6 +14,7 @@ _LONG = (
     "test_scheduler_agreement.py",
     "test_pod_rule_agreement.py",
     "test_volume_agreement.py",
+    "test_device_agreement.py",
     "test_sandbox_command.py",
     "test_chart.py",
     "test_gate_chart.py",
