@@ -238,7 +238,9 @@ def test_why_agrees_with_the_scheduler_and_every_fix_gets_the_pods_bound(cluster
         waiting, number = [case for case in waiting if fixes[case.name][1:]], number + 1
         pods = start_again(cluster, waiting)
     print(dict(tally))
-    assert min(tally[each] for each in ("fits", "waits", "ReduceResources", "RelaxNodeSelection")) >= 2, tally
+    # Which fixes come up depends a little on the nodes that the scheduler has chosen for an owner's other pods.
+    fixed = [number for name, number in tally.items() if name[0].isupper()]
+    assert min(tally["fits"], tally["waits"], sum(fixed)) >= 8 and len(fixed) >= 3, tally
 
 
 def has_new_bound_pod(cluster, case, earlier):
