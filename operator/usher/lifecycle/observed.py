@@ -15,7 +15,7 @@ _NO_GROUP = GroupView()
 
 
 class Refusal(NamedTuple):
-    """The API server has refused, for good, something that the attempt needs."""
+    """The API server has refused, for good, something that the attempt needs, or a policy refuses what it got."""
 
     outcome: Outcome
     message: str

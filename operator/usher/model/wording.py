@@ -42,7 +42,7 @@ def describe_places(request: Request, statuses: Iterable[RequirementStatus]) -> 
 def _devices(request: Request, name: str, assigned: Assigned) -> str:
     """Names all devices of one pod, including those that Usher did not choose."""
     own = assigned.own_claims or OwnClaims()
-    is_asked = assigned.accelerator != CPU and (assigned.resource or not own.count)
+    is_asked = assigned.accelerator != CPU and assigned.count and (assigned.resource or not own.count)
     found = [f"{assigned.count} x {assigned.accelerator}"] if is_asked else []
     for resource, amount in read_resources(assigned.resources).items():
         added = amount - (assigned.count if resource == assigned.resource else 0)

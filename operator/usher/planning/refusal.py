@@ -7,6 +7,7 @@ from usher.accelerators import wanted
 from usher.api.status import Outcome, RequestStatus
 from usher.model.pods.occupant import Requester
 from usher.model.pods.pod import Pod
+from usher.model.pods.resource_claims import USHERS_CLAIM
 from usher.model.policies.policy import ALL_DEVICES, Policy
 from usher.model.requests.claimed_devices import charged_devices
 from usher.model.requests.request import Request, Requirement
@@ -24,7 +25,9 @@ def refusal(request: Request, policies: Sequence[Policy], snapshot: Snapshot) ->
             return "Denylisted", f"policy {policy.name} {why}"
     if why := blocked_by_administrator(request, snapshot):
         return "Denylisted", why
-    if problem := request.problem or foreign_home(request, snapshot) or _shared_claim(request, snapshot):
+    if problem := request.problem or foreign_home(request, snapshot):
+        return "OtherFailure", problem
+    if problem := _reserved_claim_name(request) or _shared_claim(request, snapshot):
         return "OtherFailure", problem
     if broken := broken_rules(request, snapshot):
         return "InsufficientQuota", "; ".join(each.message for each in broken)
@@ -72,6 +75,18 @@ def denial(requester: Requester, user_as_typed: str, policy: Policy) -> str | No
         return f"denies user {user_as_typed}"
     if policy.require_user and not requester.user.strip():
         return "requires spec.user, which can be set only when a request is created"
+    return None
+
+
+def _reserved_claim_name(request: Request) -> str | None:
+    """A template that was copied from one of Usher's pods has this claim."""
+    for index, requirement in enumerate(() if request.is_as_written else request.requirements):
+        if any(each.name == USHERS_CLAIM for each in requirement.profile.footprint.resource_claims):
+            return (
+                f"{'spec' if request.server else f'spec.requirements[{index}]'}.template.spec.resourceClaims: the name"
+                f" {USHERS_CLAIM} is that of the claim which Usher adds; rename it, or remove it here and from the"
+                " containers' resources.claims, and ask for the devices in accelerator"
+            )
     return None
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 
+from usher.accelerators import wanted
 from usher.model.pods.resources import add
-from usher.model.requests.request import Candidate
+from usher.model.requests.request import ANY, Candidate, Request
 from usher.model.sharing.accounts import Account
-from usher.model.sharing.fair_shares import devices_per_pod
+from usher.model.sharing.fair_shares import devices_per_pod, first_choices
 from usher.model.sharing.ranks import rank_each, rank_of_total
 from usher.model.sharing.work import Devices, Rank, Work
 from usher.model.snapshot import Snapshot
+from usher.planning.filters.own_claims import needs_of
 
 
 def shares_of(account: Account, snapshot: Snapshot, *, if_it_wanted: bool = False) -> Devices:
@@ -27,6 +29,20 @@ def rank_of_newest(work: Work, snapshot: Snapshot) -> Rank:
     """A quick estimate for work that has just got its room. It may be too low if the work has a high priority."""
     shares = shares_of(work.account, snapshot)
     return rank_of_total(work.account, snapshot.work.of(work.account).devices, work.devices, shares)
+
+
+def claimed_choices(request: Request, snapshot: Snapshot) -> tuple[tuple[Candidate, int], ...]:
+    """The claims of a template want devices of any model. Each comes with its number of pods."""
+    return tuple(
+        (Candidate(ANY, wanted(), ask.choices[0].devices), requirement.replicas // ask.pods)
+        for requirement in request.requirements
+        if requirement.profile.has_resource_claims
+        for ask in needs_of(request, requirement, snapshot).asks
+    )
+
+
+def wanted_choices(request: Request, snapshot: Snapshot) -> tuple[tuple[Candidate, int], ...]:
+    return first_choices(request) + claimed_choices(request, snapshot)
 
 
 def rank_of_waiting(account: Account, choices: Iterable[tuple[Candidate, int]], snapshot: Snapshot) -> Rank:

@@ -72,6 +72,7 @@ def _template(state: State, event: ObjectChanged, now: float) -> None:
         templates[key] = read_claim_template(event.body)
     if (after := templates.get(key)) != before and not all(each.made_for for each in (before, after) if each):
         state.changes.note_structure()
+        state.pods.groups.claim_rules_changed(event.namespace)
 
 
 def _note_structure(state: State) -> None:

@@ -84,6 +84,8 @@ def _resource_quota(state: State, event: ObjectChanged) -> None:
         quotas.pop(event.name, None)
     if not quotas:
         del state.snapshot.resource_quotas[event.namespace]
+    if quota != before and any(line.counts_claims for each in (before, quota) if each for line in each.lines):
+        state.pods.groups.claim_rules_changed(event.namespace)
     if not before or not quota or before.without_use() != quota.without_use():
         _admission_changed(state, event.namespace)
         state.changes.note_structure()

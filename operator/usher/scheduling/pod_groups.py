@@ -21,6 +21,8 @@ from usher.model.workloads.jobs import Job, read_job
 from usher.model.workloads.members import Member, assignment_of_job, has_gate, read_member, under_catalog
 from usher.model.workloads.pod_group import GroupView
 from usher.scheduling.entry import Entry
+from usher.scheduling.own_claim_checks import unready_claim
+from usher.scheduling.resource_claims import ResourceClaims
 
 # The namespace and the name of a WorkloadAssignment, whether or not it exists yet.
 GroupKey = tuple[str, str]
@@ -41,13 +43,15 @@ class _Group:
 
 
 class PodGroups:
-    def __init__(self, snapshot: Snapshot, pods: Mapping[str, Pod], entries: Mapping[str, Entry]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, pods: Mapping[str, Pod], entries: Mapping[str, Entry], claims: ResourceClaims
+    ) -> None:
         # Whether admission checks that `usher.dev/user` names whoever wrote it.
         self.trusts_user = False
         # The groups whose pods, Job or WorkloadAssignment have changed. The next cycle empties this.
         self.changed: dict[GroupKey, None] = {}
         self.members: dict[str, Member] = {}
-        self._snapshot, self._pods, self._entries = snapshot, pods, entries
+        self._snapshot, self._pods, self._entries, self._claims = snapshot, pods, entries, claims
         self._groups: dict[GroupKey, _Group] = {}
         # What the stored statuses list, by the uid of the pod, and the uids of those pods by that of the request.
         self._listings: dict[str, _Listing] = {}
@@ -65,7 +69,11 @@ class PodGroups:
         pods = {uid: pod for uid in (*(each.uid for each in members), *listed) if (pod := self._pods.get(uid))}
         job = self._jobs.get(group.job[0]) if group.job else None
         job = job if job and group.job and job.uid == group.job[1] else None
-        return GroupView(members, pods, job, request.owners if request else ())
+        claiming = (pods[each.uid] for each in members if each.gate and self._has_claims(each))
+        unready = {
+            pod.uid: why for pod in claiming if (why := unready_claim(pod, self._claims.of(pod.uid), self._snapshot))
+        }
+        return GroupView(members, pods, job, request.owners if request else (), unready)
 
     def put_pod(self, body: Json) -> bool:
         """Returns whether the pod is in a group."""
@@ -103,6 +111,12 @@ class PodGroups:
             self._jobs[namespace, name] = job
         if job != earlier:
             self.changed |= self._groups_of_job.get((namespace, name), {})
+
+    def claim_rules_changed(self, namespace: str) -> None:
+        """A ResourceClaimTemplate or a ResourceQuota has changed, which may be what a gated pod's claim waits for."""
+        for key, group in self._groups.items():
+            if key[0] == namespace and any(each.gate and self._has_claims(each) for each in group.members.values()):
+                self.changed[key] = None
 
     def catalog_changed(self) -> None:
         for member in list(self.members.values()):
@@ -155,6 +169,9 @@ class PodGroups:
             return replace(pod, holder=None, slot=None)
         node = self._snapshot.node(pod.node or pod.pinned or "")
         return replace(pod, holder=with_devices(holder._replace(accelerator=CPU), pod, status, node, catalog))
+
+    def _has_claims(self, member: Member) -> bool:
+        return bool((pod := self._pods.get(member.uid)) and pod.footprint.resource_claims)
 
     def _released(self, body: Json, earlier: Member) -> Member:
         """No edit changes whom a released pod is charged to. Only a new controller moves it to another group.

@@ -34,11 +34,11 @@ class Pods:
         self.affected_requests: dict[str, None] = {}
         # The uids of the pods whose claims have changed, until the usage meter has been told.
         self.recharged: dict[str, None] = {}
-        self.groups = PodGroups(snapshot, self.by_uid, entries)
+        self.claims = ResourceClaims(snapshot, changes, self.by_uid, self.affected_requests)
+        self.groups = PodGroups(snapshot, self.by_uid, entries, self.claims)
         self._snapshot, self._changes, self._entries, self._own_namespace = snapshot, changes, entries, own_namespace
         self._by_owner: dict[tuple[str, str], dict[Slot, Pod]] = {}
         self._deleted: OrderedDict[str, None] = OrderedDict()
-        self.claims = ResourceClaims(snapshot, changes, self.by_uid, self.affected_requests)
 
     def of(self, request: Request) -> Mapping[Slot, Pod]:
         return self._by_owner.get((request.namespace, request.uid), _NO_PODS)
@@ -65,7 +65,11 @@ class Pods:
         self._store(pod, earlier, now)
 
     def claim_changed(self, key: tuple[str, str], claim: ResourceClaim | None, now: float) -> None:
-        self._update_occupants(self.claims.put(key, claim, now))
+        uids = self.claims.put(key, claim, now)
+        self._update_occupants(uids)
+        for uid in uids:
+            if (member := self.groups.members.get(uid)) and member.gate:
+                self.groups.note_change(key[0], uid)
 
     def devices_changed(self, pools: Iterable[PoolKey], now: float) -> None:
         """Takes note that the devices of these pools may now be tainted, unknown, or counted under another name."""

@@ -58,6 +58,14 @@ class ResourceClaims:
         """Since when Kubernetes has been due to free a claim of one of the request's ended pods."""
         return max((each.since for each in self._left.values() if each.request == request), default=None)
 
+    def of(self, pod: str) -> list[ResourceClaim]:
+        """The claims that were made for the pod with this uid, or are reserved for it."""
+        return [self._snapshot.dra.claims[key] for key in self._by_pod.get(pod, ())]
+
+    def pods_held_by(self, request: str) -> list[Pod]:
+        keys = (each.key for each in self._snapshot.occupants_held_by(request))
+        return [self._pods[key] for key in keys if isinstance(key, str) and key in self._by_pod]
+
     def put(self, key: _Key, claim: ResourceClaim | None, now: float) -> list[str]:
         """Replaces or removes a claim. Returns the uids of the pods whose occupants may have to change."""
         claims = self._snapshot.dra.claims
@@ -72,6 +80,9 @@ class ResourceClaims:
             claims[key] = claim
             self._index(key, claim, is_added=True)
             self._update(claim, now)
+            if claim.allocated and claim.name_in_pod != USHERS_CLAIM and (pod := self._pods.get(claim.owner)):
+                # Its request checks that these are the devices that were planned.
+                self._affected.update({pod.holder.uid: None} if pod.holder else {})
         return list(dict.fromkeys(uid for each in (old, claim) if each for uid in each.pods))
 
     def pod_changed(self, uid: str, now: float) -> list[str]:
@@ -86,11 +97,11 @@ class ResourceClaims:
     def added_to(self, occupant: Occupant, pod: Pod, assigned: Assigned | None) -> Occupant:
         """Returns the occupant of one of Usher's pods with the devices of its claims. `assigned` is its plan."""
         assert occupant.holder, "only Usher's pods are charged for claims"
-        claims = [self._snapshot.dra.claims[key] for key in self._by_pod.get(pod.uid, ())]
-        found = [(each, self._allocation(each)) for each in claims if not each.is_for_extended_resource]
+        found = [(each, self._allocation(each)) for each in self.of(pod.uid) if not each.is_for_extended_resource]
         is_settled = len(found) >= len(pod.footprint.resource_claims) and all(each.is_known for _, each in found)
         charged = [(claim, allocation) for claim, allocation in found if self._charged_pod(claim) is pod]
-        own = [allocation for claim, allocation in charged if claim.name_in_pod != USHERS_CLAIM]
+        ushers = pod.uid, USHERS_CLAIM
+        own = [allocation for claim, allocation in charged if (claim.owner, claim.name_in_pod) != ushers]
         claimed = Claimed(
             _total(allocation.room for _, allocation in charged),
             _total(each.room for each in own),

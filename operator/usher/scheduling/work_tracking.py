@@ -1,17 +1,15 @@
 """Keeps what the snapshot says that each account holds and wants equal to what the statuses name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from usher.accelerators import wanted
 from usher.api.status import RequestStatus, RequirementStatus
 from usher.lifecycle.attempt import unfinished_count
 from usher.model.pods.resources import add_count
-from usher.model.requests.request import ANY, Candidate, Request
-from usher.model.sharing.fair_shares import Demand, first_choices
+from usher.model.sharing.fair_shares import Demand
 from usher.model.sharing.work import Seniority, Work
 from usher.model.snapshot import Snapshot
-from usher.planning.filters.own_claims import needs_of
 from usher.planning.refusal import effective_priority
+from usher.planning.standing import claimed_choices, wanted_choices
 from usher.scheduling.entry import Entry
 
 _PLACED = ("Starting", "Running")
@@ -28,7 +26,8 @@ def track_work(entry: Entry, snapshot: Snapshot) -> bool:
     else:
         snapshot.work.stopping.pop(uid, None)
     places, is_wanting = _places(status) if counts else (), counts and _is_wanting(status)
-    source = snapshot.accounts if counts else None, request, places, status.placed_at, is_wanting
+    claimed = claimed_choices(request, snapshot) if is_wanting else ()
+    source = snapshot.accounts if counts else None, request, places, status.placed_at, is_wanting, claimed
     # The accounts are compared by identity, because comparing their contents is slow.
     if entry.tracked_from is None or source[0] is not entry.tracked_from[0] or source[1:] != entry.tracked_from[1:]:
         entry.tracked_from = source if counts else None
@@ -71,15 +70,8 @@ def _has_spent_budget(requirement: RequirementStatus) -> bool:
 
 
 def _demand(entry: Entry, snapshot: Snapshot) -> Demand | None:
-    requester, choices = entry.request.requester, (*first_choices(entry.request), *_claimed(entry.request, snapshot))
+    requester, choices = entry.request.requester, wanted_choices(entry.request, snapshot)
     return Demand(snapshot.accounts.of(requester), requester, choices) if choices else None
-
-
-def _claimed(request: Request, snapshot: Snapshot) -> Iterator[tuple[Candidate, int]]:
-    """The claims of a template want devices of any model."""
-    for requirement in request.requirements:
-        for ask in needs_of(request, requirement, snapshot).asks:
-            yield Candidate(ANY, wanted(), ask.choices[0].devices), requirement.replicas // ask.pods
 
 
 def _work(entry: Entry, places: Sequence[RequirementStatus], snapshot: Snapshot) -> Work:

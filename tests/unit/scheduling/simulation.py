@@ -21,6 +21,7 @@ from usher.scheduling.apply import apply
 from usher.scheduling.bad_nodes.config_map import read_config_map, to_config_map
 from usher.scheduling.cycle import schedule
 from usher.scheduling.explanations import explain
+from usher.scheduling.own_claim_checks import unplanned_claims
 from usher.scheduling.restore import restore
 from usher.scheduling.state import State
 
@@ -218,6 +219,7 @@ class Simulation:
             gone,
             state.snapshot.node,
             tracked.tried,
+            unplanned_claims(request, tracked.status, state.pods.claims, state.snapshot, self.now),
             node_verdict=state.bad_nodes.verdict,
             claim_left_since=state.pods.claims.left_since(request.uid),
         )

@@ -5,6 +5,7 @@ scheduler is told after each, so the places that it holds are always those that 
 """
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -29,6 +30,7 @@ from usher.lifecycle.prerequisites import Target, Targets, ending_of, target_of,
 from usher.model.requests.array_member import ArrayMember
 from usher.model.requests.read import read_again, to_request
 from usher.scheduling.events import RequestChanged, RequestRemoved
+from usher.scheduling.own_claim_checks import unplanned_claims
 
 logger = logging.getLogger(__name__)
 
@@ -213,7 +215,9 @@ class StatusOwner:
         state = self._scheduler.state
         entry, request = state.entries.get(record.request.uid), record.request
         pods, gone = state.pods.of(record.request), entry.gone if entry else {}
-        seen = record.refusal, record.delay, record.reading, record.read_at, record.events, record.oversized
+        unplanned = unplanned_claims(request, record.status, state.pods.claims, state.snapshot, time.time())
+        refusal = record.refusal or unplanned
+        seen = refusal, record.delay, record.reading, record.read_at, record.events, record.oversized
         array = record.request.array
         is_released = record.is_released or not (array and array.array_uid)
         observed = Observed(

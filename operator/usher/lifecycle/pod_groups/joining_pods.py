@@ -27,7 +27,8 @@ def with_joining_pods(request: Request, status: RequestStatus, observed: Observe
     waiting: dict[str, tuple[str, ...]] | None = None
     if without and not is_releasing and wanted_spec(group, request, status) == request.stored_spec:
         uids: dict[str, list[str]] = {}
-        for member in _next_to_join(status, pods_that_may_join(without, placed), observed, clock):
+        ready = [each for each in pods_that_may_join(without, placed) if each.uid not in group.unready]
+        for member in _next_to_join(status, ready, observed, clock):
             uids.setdefault(requirement_name(member, placed), []).append(member.uid)
         # A problem is reported by the planner, which refuses the request without looking at any pod.
         waiting = {name: tuple(each) for name, each in uids.items()} if uids or request.problem else None

@@ -58,7 +58,8 @@ def _pending(request: Request, status: RequestStatus, group: GroupView) -> Reque
     if is_described and request.problem:
         # The planner refuses it, with the problem as the reason, so it need not wait for the rest of its pods.
         return with_group(status, waiting={})
-    if is_described and len(group.gated) >= size:
+    unready = next((group.unready[each.uid] for each in group.gated[:size] if each.uid in group.unready), None)
+    if is_described and len(group.gated) >= size and not unready:
         waiting: dict[str, list[str]] = {}
         for member in group.gated[:size]:
             waiting.setdefault(requirement_name(member, ()), []).append(member.uid)
@@ -67,7 +68,7 @@ def _pending(request: Request, status: RequestStatus, group: GroupView) -> Reque
     if status.next_attempt_at:
         return status
     cleared = NOT_WAITING | {"outcome": None, "had_fallback": None, "requirements": as_requested(request)}
-    return status.but(message=_missing_pods(group, size), **cleared)
+    return status.but(message=unready or _missing_pods(group, size), **cleared)
 
 
 def _missing_pods(group: GroupView, size: int) -> str:

@@ -68,7 +68,8 @@ class ResourceClaim(NamedTuple):
 
     @property
     def pods(self) -> tuple[str, ...]:
-        return (self.owner,) if self.owner else self.consumers
+        """Another pod can name a claim that was made from a template, and then keeps it after its owner has gone."""
+        return tuple(dict.fromkeys((self.owner, *self.consumers))) if self.owner else self.consumers
 
 
 class ClaimTemplate(NamedTuple):

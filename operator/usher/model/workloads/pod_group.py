@@ -21,6 +21,8 @@ class GroupView:
     job: Job | None = None
     # The owners of its WorkloadAssignment, which are the controllers of the group's latest run.
     owners: Collection[Owner] = ()
+    # By uid, why a gated pod's resource claims keep it from being planned.
+    unready: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def gated(self) -> list[Member]:

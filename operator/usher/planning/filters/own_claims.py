@@ -15,7 +15,7 @@ from usher.model.cluster.device_claims import DeviceChoice, DeviceRequest, Resou
 from usher.model.cluster.node import Node
 from usher.model.pods.resource_claims import ClaimReference
 from usher.model.pods.resources import NOTHING, Resources, add
-from usher.model.pods.selectors import NodeAffinity, admits
+from usher.model.pods.selectors import NodeAffinity, admits, read_node_affinity
 from usher.model.requests.request import Request, Requirement
 from usher.model.snapshot import Snapshot
 
@@ -38,6 +38,8 @@ class Needs(NamedTuple):
     allocated: tuple[Device, ...] = ()
     # Those of them that count as free only because the pod that has them is being replaced by this one.
     carried_over: tuple[Device, ...] = ()
+    # The accelerators of named claims that another request is charged for. The pod uses them too.
+    shared: tuple[Device, ...] = ()
     # The name of each allocated claim, and the nodes that can reach its devices.
     confined: tuple[tuple[str, NodeAffinity], ...] = ()
     # The drivers of other devices, such as network adapters, that have to be on the pod's node.
@@ -55,6 +57,8 @@ class Taken(NamedTuple):
     devices: tuple[Device, ...] = ()
     # What has to be free on the node, so that they fit whichever of those they are given.
     room: tuple[tuple[str, int], ...] = ()
+    # What has to be free for a claim that several pods share. With more pods than devices, `room` cannot hold it.
+    shared_room: tuple[tuple[str, int], ...] = ()
 
 
 NO_NEEDS, NOTHING_TAKEN = Needs(), Taken()
@@ -98,6 +102,7 @@ def taken_from(published: Sequence[Device], needs: Needs, snapshot: Snapshot) ->
     """Returns None if a node with these devices cannot meet the claims even when it is empty."""
     count, devices = len(needs.allocated), dict.fromkeys(needs.allocated)
     room: dict[str, int] = Counter(each.resource for each in needs.carried_over)
+    shared_room: dict[str, int] = {}
     for ask in needs.asks:
         most, own_room = 0, dict[str, int]()
         for choice in ask.choices:
@@ -110,11 +115,15 @@ def taken_from(published: Sequence[Device], needs: Needs, snapshot: Snapshot) ->
                 for each in likely:
                     part = min(math.ceil(wanted / ask.pods), each.count // ask.pods)
                     own_room[each.resource] = max(own_room.get(each.resource, 0), part)
+                    if ask.pods > 1:
+                        shared_room[each.resource] = max(shared_room.get(each.resource, 0), min(wanted, each.count))
         if not most:
             return None
         count += most
         add(room, own_room)
-    return Taken(count, tuple(devices), tuple(sorted(each for each in room.items() if each[1])))
+    devices |= dict.fromkeys(needs.shared)
+    kept = tuple(sorted(each for each in room.items() if each[1]))
+    return Taken(count, tuple(devices), kept, tuple(sorted(shared_room.items())))
 
 
 def possible_devices(choice: DeviceChoice, published: Sequence[Device], snapshot: Snapshot) -> list[Device]:
@@ -160,11 +169,15 @@ def _profile_of(device: Device) -> str:
 
 
 def _with_allocated(needs: Needs, claim: ResourceClaim, pods: int, snapshot: Snapshot) -> Needs:
-    if claim.nodes is not None:
-        needs = needs._replace(confined=(*needs.confined, (claim.name, claim.nodes)))
+    found = [each for each in map(snapshot.allocated_device, claim.allocated or ()) if each]
+    devices, nodes = [each.device for each in found], claim.nodes
+    if nodes is None and found:
+        on_node = {"key": "metadata.name", "operator": "In", "values": [found[0].node]}
+        nodes = read_node_affinity({"nodeSelectorTerms": [{"matchFields": [on_node]}]})
+    if nodes is not None:
+        needs = needs._replace(confined=(*needs.confined, (claim.name, nodes)))
     if (charged_to := snapshot.dra.charged_to.get(claim.uid)) not in (None, snapshot.credited):
-        return needs
-    devices = [each.device for each in map(snapshot.allocated_device, claim.allocated or ()) if each]
+        return needs._replace(shared=(*needs.shared, *devices))
     part = tuple(devices[: math.ceil(len(devices) / pods)])
     return needs._replace(allocated=needs.allocated + part, carried_over=needs.carried_over + part * bool(charged_to))
 

@@ -6,13 +6,12 @@ from usher.accelerators import covers
 from usher.api.status import Failure, PreemptionReason, RequirementStatus
 from usher.model.decision import Decision, Eviction
 from usher.model.requests.request import Request
-from usher.model.sharing.fair_shares import first_choices
 from usher.model.sharing.work import Rank
 from usher.model.snapshot import Snapshot
 from usher.model.wording import count, listed
 from usher.planning.reasons.attempts import placed_status, shortened, unavailable
 from usher.planning.search.combinations import Placement, Search
-from usher.planning.standing import rank_of_waiting
+from usher.planning.standing import rank_of_waiting, wanted_choices
 
 _NO_ROOM = ("AcceleratorUnavailable", "AllAcceleratorsUnavailable")
 _RIGHTS: dict[PreemptionReason, str] = {
@@ -75,7 +74,7 @@ def why_not(
         return "work that it could stop has not yet run for the catalog's minimumRuntime"
     models = [candidate.name for each in request.requirements for candidate in each.candidates]
     keys = [key for key in account.guarantee if any(covers(key, model) or covers(model, key) for model in models)]
-    if keys and lacks_room and rank_of_waiting(account, first_choices(request), snapshot) < Rank.GUARANTEED:
+    if keys and lacks_room and rank_of_waiting(account, wanted_choices(request, snapshot), snapshot) < Rank.GUARANTEED:
         guarantee = listed([f"{account.guarantee[key]} {key}" for key in keys], most=3)
         return f"its account is guaranteed {guarantee}, and stops other work only to stay within that"
     return ""

@@ -31,7 +31,9 @@ def why_own_claims_block(
     what = count(choice.devices, "device") if choice.devices else "devices"
     message = f"no {kind_of_node(candidate)} publishes the {what} of the class {choice.device_class}"
     message += f" that the {named(ask.reference)} asks for"
-    if 0 < most < (choice.devices or 0):
+    if most >= (choice.devices or 1):
+        message += ", of the model that its selectors name"
+    elif most:
         message += f"; the most on one node is {most}"
     return Rejection("NoSuchAccelerator", message)
 

@@ -36,7 +36,7 @@ def advise(
         if "requires spec.user" in decision.message:
             return Proposal("FixSpec", "Delete the request, and create it again with spec.user")
         return Proposal("AskAdministrator", f"Ask an administrator: {decision.message}")
-    if decision.outcome == "OtherFailure":
+    if decision.outcome == "OtherFailure" and not (feasible and _lacks_claims(request, snapshot)):
         policies = listed([each.policy for each in request.settings.pod_defaults], _NAMED)
         if policies and "the API server refuses" in decision.message:
             return Proposal(
@@ -99,6 +99,10 @@ def _offered_nowhere(request: Request, decision: Decision, snapshot: Snapshot) -
     return sorted(asked)
 
 
+def _lacks_claims(request: Request, snapshot: Snapshot) -> bool:
+    return any(needs_of(request, each, snapshot).missing for each in request.requirements)
+
+
 def _awaited(request: Request, decision: Decision, is_quota: bool, snapshot: Snapshot) -> str:
     if decision.new_nodes:
         return "the new nodes are there"
@@ -112,7 +116,7 @@ def _awaited(request: Request, decision: Decision, is_quota: bool, snapshot: Sna
         return "other assignments end" if decision.outcome == "TooManyAssignments" else "quota is free"
     if any(volumes_of(request, each, snapshot).waiting for each in request.requirements):
         return "its volume claims are ready"
-    if any(needs_of(request, each, snapshot).missing for each in request.requirements):
+    if _lacks_claims(request, snapshot):
         return "its resource claims can be made"
     if awaited := awaited_volume(decision):
         return awaited

@@ -30,7 +30,7 @@ def _by_own_claims(options: Sequence[Option], requirement: Requirement, context:
     """If the requirement asks for no other device, those of its claims become the option's."""
     snapshot = context.snapshot
     needs = needs_of(context.request, requirement, snapshot)
-    if needs.missing or not (needs.asks or needs.allocated):
+    if needs.missing or not (needs.asks or needs.allocated or needs.shared):
         yield from options
         return
 

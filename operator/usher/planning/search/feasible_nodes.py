@@ -274,6 +274,8 @@ class FeasibleNodes:
         self.context.work_limit.nodes_seen += 1
         if self.filter.has_node_rules and self.filter.node_exclusion(state.node):
             return 0
+        if (shared := self.option.taken.shared_room) and not copies_that_fit(dict(shared), state.free):
+            return 0
         capacity = copies_that_fit(self.cost, state.free)
         if capacity < self.requirement.replicas and state.free.get("pods", 0) <= capacity and not self.one_per_node:
             with_slots = copies_that_fit(self.cost, {**state.free, "pods": self.requirement.replicas})

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from usher.model.requests.queue_key import OrderKey
 from usher.model.sharing.accounts import Account
-from usher.model.sharing.fair_shares import devices_per_pod, first_choices
+from usher.model.sharing.fair_shares import devices_per_pod
 from usher.model.sharing.work import AccountWork, Devices, Rank
 from usher.model.snapshot import Snapshot
-from usher.planning.standing import rank_of_waiting
+from usher.planning.standing import claimed_choices, rank_of_waiting, wanted_choices
 from usher.scheduling.entry import Entry
 
 # Past use is brought up to date once a minute. So what an account holds now counts as a minute of use, or the account
@@ -67,7 +67,8 @@ class FairOrder:
         snapshot.fair_shares.refresh(snapshot.accounts, snapshot.supply)
         if snapshot.fair_shares.version != self._standings_from or len(self._standings) > _MOST_STANDINGS:
             self._standings_from, self._standings = snapshot.fair_shares.version, {}
-        key = request.namespace, request.spec.user, request.kind, request.hashes.choices
+        claimed = claimed_choices(request, snapshot)
+        key = request.namespace, request.spec.user, request.kind, request.hashes.choices, claimed
         standing, work_version, use_version = self._standings.get(key) or (None, 0, 0)
         if standing is None or (held := snapshot.work.of(standing.account)).version != work_version:
             standing = self._without_use(entry)
@@ -130,7 +131,8 @@ class FairOrder:
         return OrderKey(-standing.rank, standing.account_use, oldest, own.negated_priority, standing.user_use, own)
 
     def _without_use(self, entry: Entry) -> Standing:
-        snapshot, choices, account, added = self._snapshot, first_choices(entry.request), self.account_of(entry), 0.0
+        snapshot, account, added = self._snapshot, self.account_of(entry), 0.0
+        choices = wanted_choices(entry.request, snapshot)
         for candidate, pods in choices:
             if device := next(filter(candidate.accepts, snapshot.supply.devices), None):
                 added += _STEP_SECONDS * self._weighed({device.name: pods * devices_per_pod(candidate, device)})

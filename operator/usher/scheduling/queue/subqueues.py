@@ -76,7 +76,8 @@ def _take_before(opened: list[tuple[Member, Iterator[Member]]], key: QueueKey | 
 def subqueue_for(request: Request) -> Subqueue:
     """Returns an empty one. Its key says whether the request belongs to one that exists."""
     choices = digest(repr([each.candidates for each in request.requirements]), 16)
-    key = request.namespace, request.spec.user, request.kind, request.hashes.choices, choices
+    claims = tuple(each.profile.footprint.resource_claims for each in request.requirements)
+    key = request.namespace, request.spec.user, request.kind, request.hashes.choices, choices, claims
     return Subqueue(key, awaited_model(request), choices)
 
 

@@ -21,13 +21,13 @@ from usher.model.pods.occupant import Requester
 from usher.model.policies.policy import Policy
 from usher.model.requests.request import Request
 from usher.model.sharing.accounts import Account
-from usher.model.sharing.fair_shares import devices_per_pod, first_choices
+from usher.model.sharing.fair_shares import devices_per_pod
 from usher.model.sharing.past_use import Balance
 from usher.model.sharing.use_history import HOUR, RETENTION
 from usher.model.sharing.work import Rank
 from usher.model.snapshot import Snapshot
 from usher.planning.budgets import counts, current_balances, subject_of
-from usher.planning.standing import ranks_in
+from usher.planning.standing import ranks_in, wanted_choices
 from usher.scheduling.state import State
 from usher.scheduling.usage_meter import held_by
 
@@ -189,7 +189,7 @@ def _present(state: State) -> Iterator[_Amount]:
                     yield work.requester, model, rank.word, devices
     yield from _borrowed_while_stopping(snapshot) if snapshot.accounts.exist else ()
     for entry in state.waiting.model_of:
-        for candidate, pods in first_choices(entry.request):
+        for candidate, pods in wanted_choices(entry.request, snapshot):
             accepted = list(filter(candidate.accepts, snapshot.supply.devices))
             model = accepted[0].name if len({each.name for each in accepted}) == 1 else candidate.name
             per_pod = devices_per_pod(candidate, accepted[0]) if accepted else candidate.per_pod or 1

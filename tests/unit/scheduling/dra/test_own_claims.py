@@ -144,6 +144,12 @@ def test_a_claim_for_other_devices_is_not_charged_and_needs_a_node_with_their_dr
             False,
         ),
         (
+            [claim_template("t", device_request(2, selector=f"{PRODUCT} == 'L4'")), dra_node("l", cards("L4", 1))],
+            "no node publishes the 2 devices of the class gpu.nvidia.com that the ResourceClaimTemplate t asks for,"
+            " of the model that its selectors name",
+            False,
+        ),
+        (
             [claim_template("t", device_request(2)), resource_quota({CLASS_QUOTA: 1})],
             f"ResourceQuota compute limits {CLASS_QUOTA} to 1, and this needs 2",
             False,
@@ -164,7 +170,14 @@ def test_what_is_missing_is_named(objects, message, feasible):
 def test_it_starts_when_its_template_arrives(policies):
     simulation = DraSimulation(*H100S, *policies, claiming()).run(1)
     assert "the ResourceClaimTemplate two does not exist" in simulation.status("train").message
+    assert [each.action for each in simulation.status("train").remedies] == ["Wait"]
     assert simulation.add(TWO).run(2).started == ["train"]
+
+
+def test_the_name_of_ushers_claim_is_refused():
+    copied = build.template(resourceClaims=[{"name": "usher-devices", "resourceClaimTemplateName": "two"}])
+    answer = DraSimulation(*H100S, TWO).ask(session(group(model="H100", template=copied)))
+    assert answer.message.startswith("spec.requirements[0].template.spec.resourceClaims: the name usher-devices is")
 
 
 def test_a_named_claim_that_is_allocated_confines_the_pod_and_is_charged_once():
@@ -209,6 +222,13 @@ def test_it_reclaims_its_guarantee():
     simulation = DraSimulation(dra_node("n", cards("H100", 2)), own, sharing(), team("a", 2), job("b1", 2)).run(1)
     simulation.add(claiming(namespace="a")).run(5)
     assert (simulation.started, [name for _, name, _ in simulation.evictions]) == (["b1", "train"], ["b1"])
+
+
+def test_it_waits_ahead_of_borrowers_while_it_is_within_its_guarantee():
+    own = claim_template("two", device_request(2), namespace="a")
+    simulation = DraSimulation(dra_node("n", cards("H100", 2)), own, sharing("Never"), team("a", 2), job("b1", 2))
+    simulation.run(1).add(job("c1", 2)).run(1).add(claiming(namespace="a")).run(1)
+    assert simulation.delete("b1").run(2).started == ["b1", "train"]
 
 
 def test_it_gets_its_fair_share():

@@ -41,6 +41,15 @@ def claim(name, *requests, on=None, devices=(), namespace=build.NAMESPACE, **res
     return {"kind": "ResourceClaim", "metadata": metadata, "spec": _claim_spec(requests), "status": status}
 
 
+def made_for(pod_uid, body, name_in_pod="own"):
+    """Marks a claim as the one that Kubernetes has made for a pod from a template."""
+    body["metadata"] |= {
+        "annotations": {"resource.kubernetes.io/pod-claim-name": name_in_pod},
+        "ownerReferences": [{"kind": "Pod", "uid": pod_uid, "controller": True}],
+    }
+    return body
+
+
 def using(template=None, *, claim=None):
     """A pod template with one claim of its own."""
     source = {"resourceClaimName": claim} if claim else {"resourceClaimTemplateName": template}
@@ -126,11 +135,7 @@ class DraSimulation(Simulation):
         assert len(free) >= request["count"], f"{metadata['name']} is on devices that are not free"
         devices = [each.name for each in free[: request["count"]]]
         made = claim(f"claim-{next(self._numbers)}", request, on=node, devices=devices, namespace=metadata["namespace"])
-        made["metadata"] |= {
-            "annotations": {"resource.kubernetes.io/pod-claim-name": name_in_pod},
-            "ownerReferences": [{"kind": "Pod", "uid": metadata["uid"], "controller": True}],
-        }
-        self.add(made)
+        self.add(made_for(metadata["uid"], made, name_in_pod))
 
     def _free_devices(self, node):
         bodies = self.objects.values()

@@ -13,6 +13,7 @@ from usher.lifecycle.pod_groups.places import places_of
 from usher.manifests.pod_groups import build_assignment, owner_references, release_patch
 from usher.model.workloads.group_spec import is_still_needed, wanted_owners, wanted_spec
 from usher.scheduling import events
+from usher.scheduling.own_claim_checks import unplanned_claims
 
 RIVAL = build.session(build.group("w", 1, "A100", count=8), name="rival", priority=100)
 
@@ -112,7 +113,8 @@ class Groups(Simulation):
         if request.uid not in state.entries:
             self.apply(events.RequestChanged(request, tracked.status, tracked.stored))
         group = state.pods.groups.view((request.namespace, request.name), request)
-        observed = Observed({}, {}, state.snapshot.node, tracked.tried, group=group)
+        refusal = unplanned_claims(request, tracked.status, state.pods.claims, state.snapshot, self.now)
+        observed = Observed({}, {}, state.snapshot.node, tracked.tried, refusal, group=group)
         step = advance(request, tracked.status, observed, self.now, answers)
         tracked.status, tracked.wake_at = step.status, step.wake_at
         tracked.tried = step.wants_place and not step.provisional
