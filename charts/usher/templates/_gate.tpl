@@ -43,6 +43,14 @@ kinds:
 {{- end -}}
 
 {{- /*
+CEL for the value of an optional list or map, or for an empty list. A CRD without a schema keeps the null that an empty
+value in YAML gives, and orValue would pass that on.
+*/ -}}
+{{- define "usher.orEmpty" -}}
+dyn({{ . }}.orValue(null) == null ? dyn([]) : {{ . }}.value())
+{{- end -}}
+
+{{- /*
 CEL for the templates at one path that the call adds or changes. Each is compared with one old template only, because
 comparing every pair would keep the API server busy for a minute on a large JobSet.
 */ -}}
@@ -53,10 +61,11 @@ comparing every pair would keep the API server busy for a minute on a large JobS
 {{- $new := printf "dyn(object)%s" $outer -}}
 {{- $old := printf "variables.old%s" $outer -}}
 {{- if contains "[]" . -}}
-{{- $each := printf ".orValue([]).map(each, optional.of(each)%s.orValue({}))" $inner -}}
-({{ $new }}{{ $each }} == {{ $old }}{{ $each }} ? [] : {{ $new }}{{ $each }})
+{{- $each := printf ".map(each, optional.of(each)%s.orValue({}))" $inner -}}
+{{- $new = include "usher.orEmpty" $new -}}
+({{ $new }}{{ $each }} == {{ include "usher.orEmpty" $old }}{{ $each }} ? [] : {{ $new }}{{ $each }})
 {{- else if contains "*" . -}}
-{{ $new }}.orValue({}).filter(key, {{ $new }}[?key]{{ $inner }} != {{ $old }}[?key]{{ $inner }}).map(key, {{ $new }}[?key]{{ $inner }}.orValue({}))
+{{ include "usher.orEmpty" $new }}.filter(key, {{ $new }}[?key]{{ $inner }} != {{ $old }}[?key]{{ $inner }}).map(key, {{ $new }}[?key]{{ $inner }}.orValue({}))
 {{- else -}}
 ({{ $new }} == {{ $old }} ? [] : [{{ $new }}.orValue({})])
 {{- end -}}
@@ -89,9 +98,9 @@ own template. So an object that is older than the policy can still be scaled, su
 {{- $pod := last . -}}
 {{- $extra := list -}}
 {{- range ((first .).Values.gate | default dict).extraResources }}{{ $extra = append $extra (trim . | lower) }}{{ end -}}
-({{ $pod }}.?spec.?resourceClaims.orValue([]).size() > 0
-|| ['containers', 'initContainers'].exists(field, {{ $pod }}.?spec[?field].orValue([]).exists(container,
-['limits', 'requests'].exists(side, container.?resources[?side].orValue({}).exists(name,
+({{ include "usher.orEmpty" (print $pod ".?spec.?resourceClaims") }}.size() > 0
+|| ['containers', 'initContainers'].exists(field, {{ include "usher.orEmpty" (print $pod ".?spec[?field]") }}.exists(container,
+['limits', 'requests'].exists(side, {{ include "usher.orEmpty" "container.?resources[?side]" }}.exists(name,
 (name.lowerAscii().matches('{{ include "usher.acceleratorPattern" . }}') || name.lowerAscii() in {{ toJson $extra }})
 && string(container.resources[side][name]) != '0')))))
 {{- end -}}
@@ -103,7 +112,7 @@ own template. So an object that is older than the policy can still be scaled, su
 
 {{- /* CEL for whether a pod or a template has the gate. It takes CEL for the pod. */ -}}
 {{- define "usher.hasGate" -}}
-{{ . }}.?spec.?schedulingGates.orValue([]).exists(gate, gate.?name.orValue('') == 'usher.dev/assignment')
+{{ include "usher.orEmpty" (print . ".?spec.?schedulingGates") }}.exists(gate, gate.?name.orValue('') == 'usher.dev/assignment')
 {{- end -}}
 
 {{- /* CEL for whether the caller can do all that the operator can, as an administrator or a backup tool does. */ -}}

@@ -19,6 +19,9 @@ spec:
         || (request.operation == 'UPDATE' && oldObject.metadata.?annotations[?'usher.dev/user'].hasValue())
     - name: not-the-operator
       expression: request.userInfo.username != {{ include "usher.operatorUser" . | squote }}
+    - name: not-a-static-pod
+      expression: >-
+        !(request.resource.resource == 'pods' && 'system:nodes' in request.userInfo.?groups.orValue([]))
     # The policy own-pods guards the pods that have these labels.
     - name: not-a-pod-of-usher
       expression: >-
