@@ -172,6 +172,26 @@ def test_by_default_no_gate_is_needed_and_nobody_can_name_another_user(cluster):
     cluster.wait_for(lambda: refusal(hub, owner("Job", work(user="bob"))) == "", "the hub to act for Bob")
 
 
+def test_the_default_policy_lets_ordinary_work_through_and_does_not_mislead_usher_why(cluster):
+    ada, bob = install(cluster), person(cluster, "bob")
+    kubelet = person(cluster, "kubelet", groups=["system:nodes"])
+    assert refusal(kubelet, owner("Pod", work(gates=(), user="bob", nodeName="l4-0"))) == ""
+    # A CRD without a schema keeps the nulls that an empty value in YAML gives.
+    with_nulls = [
+        ("RayCluster", {"headGroupSpec": {"template": {"metadata": {"annotations": None}}}, "workerGroupSpecs": None}),
+        ("RayJob", {"rayClusterSpec": None, "submitterPodTemplate": None}),
+        ("PyTorchJob", {"pytorchReplicaSpecs": {"Master": None, "Worker": {"template": {"metadata": None}}}}),
+        ("PyTorchJob", {"pytorchReplicaSpecs": None}),
+        ("JobSet", {"replicatedJobs": None}),
+    ]
+    assert [said for kind, spec in with_nulls if (said := refusal(ada, owner(kind, work(), **spec)))] == []
+
+    # The policy refuses Ada's dry run of Bob's pod, but it would not refuse the Job controller.
+    bob.create(owner("Job", work(user="bob"), suspend=True))
+    said = cluster.usher("why", "job/work", "-n", cluster.namespace, kubeconfig=ada.kubeconfig).stdout
+    assert (said.startswith("job/work is suspended"), "act-as" in said) == (True, False), said
+
+
 def test_another_projects_controller_may_hand_on_only_a_user_that_was_checked(cluster):
     ada, controller = install(cluster), person(cluster, "trainer")
     rule = {"apiGroups": ["kubeflow.org"], "resources": ["pytorchjobs/status", "tfjobs/status"], "verbs": ["update"]}
@@ -200,6 +220,10 @@ def test_the_gate_is_required_of_every_kind_and_every_way_to_ask_for_a_device(cl
         assert refusal(ada, owner(kind, work(gates=[OTHER_GATE, GATE]))) == "", kind
         for requests in ({"cpu": 1, "rdma/hca": 1}, {"nvidia.com/gpu": 0}):
             assert refusal(ada, owner(kind, work(gates=(), requests=requests))) == "", kind
+    empty = work(requests={}, initContainers=None, resourceClaims=None, schedulingGates=None)
+    empty["spec"]["containers"][0]["resources"] = {"limits": None}
+    assert refusal(ada, owner("RayJob", empty)) == ""
+    assert LINE in refusal(ada, owner("RayJob", work(schedulingGates=None)))
     for name in ("job", "deployment", "jobset", "rayjob", "pytorchjob"):
         manifest = example(name)
         assert refusal(ada, manifest) == "", name

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import typer
+
 from usher.cli.options import Context, Format, Kubeconfig, Namespace, Output, Subject, Target
 
 if TYPE_CHECKING:
@@ -9,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def why(
+    ctx: typer.Context,
     name: Subject,
     output: Output = Format.TEXT,
     namespace: Namespace = None,
@@ -24,6 +27,10 @@ def why(
     from usher.cli.views.result import show_result
     from usher.client.lookup import find_decided, workload_reference
 
+    if ctx.args[1:]:
+        raise typer.BadParameter("give one NAME or KIND/NAME", param_hint="NAME")
+    # As in kubectl, a space may stand for the slash.
+    name = "/".join((name, *ctx.args))
     target = Target(kubeconfig, context, namespace)
 
     async def explain(api: "Api") -> bool:

@@ -37,10 +37,8 @@ async def workload_reference(api: Api, reference: str, namespace: str | None) ->
         return None if not word or kind_called(word) else reference.strip()
     if await is_installed(api):
         return f"wa/{word}" if await _assignment_called(api, word.lower(), namespace or api.login.namespace) else None
-    for kind in (PODS, JOBS):
-        with suppress(ApiError):
-            if await api.get(kind, word.lower(), namespace or api.login.namespace):
-                return f"{kind.name}/{word}"
+    if found := await _pod_or_job_called(api, word.lower(), namespace or api.login.namespace):
+        return found
     raise ClientError(f"{NOT_INSTALLED}. To ask about a pod or its owner, say pod/{word} or deployment/{word}.")
 
 
@@ -112,6 +110,14 @@ async def _assignment_called(api: Api, name: str, namespace: str) -> Json | None
     return None
 
 
+async def _pod_or_job_called(api: Api, name: str, namespace: str) -> str | None:
+    for kind in (PODS, JOBS):
+        with suppress(ApiError):
+            if await api.get(kind, name, namespace):
+                return f"{kind.name.lower()}/{name}"
+    return None
+
+
 async def _suggestion(api: Api, name: str, namespace: str, kinds: Sequence[Kind]) -> str:
     if assignment := await _assignment_called(api, name, namespace):
         owners = [
@@ -127,4 +133,6 @@ async def _suggestion(api: Api, name: str, namespace: str, kinds: Sequence[Kind]
             if error.status == 404 and kind is kinds[0]:
                 raise ClientError(NOT_INSTALLED) from error
     close = difflib.get_close_matches(name, known, n=1)
+    if not close and (other := await _pod_or_job_called(api, name, namespace)):
+        return f" Did you mean usher why {other}?"
     return f" Did you mean {close[0]}?" if close else ""

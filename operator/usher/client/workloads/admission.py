@@ -20,6 +20,7 @@ _PREAMBLE = re.compile(
     r'^(?:Error creating: |create Pod \S+ in StatefulSet \S+ failed error: )?(?:pods "[^"]*" is forbidden: )?'
 )
 _NO_RIGHT = re.compile(r'User ".*" cannot \w+ resource')
+_BY_POLICY = re.compile(r"ValidatingAdmissionPolicy '.*' denied request|admission webhook \".*\" denied the request")
 
 
 class Admission(NamedTuple):
@@ -35,6 +36,11 @@ async def admission_of(api: Api, pod: Json) -> Admission:
 
 def reason_in(message: str) -> str:
     return _PREAMBLE.sub("", message)
+
+
+def may_be_personal(refusal: str) -> bool:
+    """A policy or a webhook sees who asks, so it may refuse a person what it allows a controller."""
+    return bool(_BY_POLICY.search(refusal))
 
 
 async def confirmed(api: Api, discovery: Discovery, remedy: Remedy, case: Case, view: SchedulerView) -> Remedy | None:

@@ -34,23 +34,31 @@ class Discovery:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._served: dict[str, dict[Kind, list[str]]] = {}
+        # These API versions exist, but have not said which kinds they have. Each comes with the error.
+        self.problems: dict[str, str] = {}
 
     async def kind_called(self, word: str) -> Kind:
         """`word` is in lower case, such as `deploy`, `rayjobs` or `job.batch.volcano.sh`."""
         if known := _called(word, _SHORT_NAMES):
             return known[0]
         groups = (await self._api.call("GET", "/apis")).get("groups") or ()
-        versions = ["v1", *(each["preferredVersion"]["groupVersion"] for each in groups)]
-        served = {
-            kind: short for each in await asyncio.gather(*map(self._kinds_in, versions)) for kind, short in each.items()
-        }
-        if len(found := _called(word, served)) == 1:
+        # A kind may be missing from the version that its group prefers, as Kubeflow's MPIJob is.
+        listed = (one["groupVersion"] for each in groups for one in (each["preferredVersion"], *each["versions"]))
+        by_version = await asyncio.gather(*map(self._kinds_in, dict.fromkeys(("v1", *listed))))
+        served = {kind: short for each in by_version for kind, short in each.items()}
+        preferred: dict[tuple[str, str], Kind] = {}
+        for kind in _called(word, served):
+            preferred.setdefault((_group(kind), kind.name), kind)
+        if len(found := list(preferred.values())) == 1:
             return found[0]
         if found:
             choices = " or ".join(f"{each.plural}.{_group(each)}".rstrip(".") for each in found)
             raise ClientError(f"several kinds are called {word!r}. Say {choices}.")
         close = difflib.get_close_matches(word, [each.name.lower() for each in served if each.namespaced], n=1)
-        raise ClientError(f"the cluster has no kind called {word!r}." + (f" Did you mean {close[0]}?" if close else ""))
+        advice = f" Did you mean {close[0]}?" if close else ""
+        if self.problems:
+            advice += f" It may be in an API group that does not answer: {', '.join(sorted(self.problems))}."
+        raise ClientError(f"the cluster has no kind called {word!r}.{advice}")
 
     async def kind_of(self, reference: Json) -> Kind | None:
         """`reference` is an object, or a reference to an owner."""
@@ -65,8 +73,11 @@ class Discovery:
                 resources = (await self._api.but(tries=1).call("GET", path)).get("resources") or ()
             except KubeError as error:
                 # One group that is down, as that of a metrics server often is, must not hide the others.
-                if isinstance(error, ApiError) and error.status == 401:
+                status = error.status if isinstance(error, ApiError) else None
+                if status == 401:
                     raise
+                if status != 404:
+                    self.problems[version] = f"the API group {version} does not answer: {error}"
                 resources = ()
             self._served[version] = {
                 Kind(version, each["kind"], each["name"], each["namespaced"]): each.get("shortNames") or []

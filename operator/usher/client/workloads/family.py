@@ -16,7 +16,7 @@ from usher.client.workloads.discovery import (
 from usher.kube.client import Api
 from usher.kube.errors import ApiError
 from usher.kube.kinds import JOBS, PODS, Kind
-from usher.model.workloads.owners import built_in_kind, owner_reference
+from usher.model.workloads.owners import built_in_kind, makers_among, owner_reference
 
 # These can be without pods while they ought to have some. A custom kind may own any of them.
 _CONTROLLERS = (JOBS, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS)
@@ -42,6 +42,9 @@ class Family:
             owners.append(body := self.controllers[reference["uid"]])
         return owners
 
+    def makers_of(self, body: Json) -> list[Json]:
+        return makers_among(body, self.owners_of(body))
+
     def is_below(self, body: Json, top: Json) -> bool:
         """An object counts as below itself."""
         return any(each["metadata"]["uid"] == top["metadata"]["uid"] for each in (body, *self.owners_of(body)))
@@ -65,7 +68,7 @@ async def read_family(api: Api, discovery: Discovery, subject: Json) -> Family:
     family.controllers[subject["metadata"]["uid"]] = subject
     await _read_owners(api, discovery, family)
     # The other Jobs of a CronJob have templates of their own.
-    top = [subject, *(each for each in family.owners_of(subject) if built_in_kind(each) != "CronJob")][-1]
+    top = [subject, *(each for each in family.makers_of(subject) if built_in_kind(each) != "CronJob")][-1]
     if built_in_kind(top) == "Pod":
         family.pods = [subject]
         return family
@@ -106,6 +109,9 @@ async def _read_owners(api: Api, discovery: Discovery, family: Family) -> None:
     body = family.subject
     while (reference := owner_reference(body)) and len(family.controllers) <= _MOST_OWNERS:
         kind = await discovery.kind_of(reference)
+        if kind is None and (problem := discovery.problems.get(reference["apiVersion"])):
+            unread = f"{reference['kind']} {reference['name']}"
+            family.warnings.append(f"Usher cannot read the {unread}, so no fix has a patch for it: {problem}")
         if kind is None or not kind.namespaced or reference["uid"] in family.controllers:
             return
         try:

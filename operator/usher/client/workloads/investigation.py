@@ -1,30 +1,37 @@
 """Works out why the pods of an object do not run: it reads what is needed, and has `planning/pods/` explain each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from usher.api import names
 from usher.api.names import Json
-from usher.client.workloads.admission import admission_of, confirmed, reason_in
+from usher.client.workloads.admission import admission_of, confirmed, may_be_personal, reason_in
 from usher.client.workloads.assignments import assignment_names, gated_parts
 from usher.client.workloads.cluster_reader import ClusterReader, Progress
 from usher.client.workloads.discovery import Discovery
 from usher.client.workloads.family import Family, list_if_allowed, read_family
 from usher.client.workloads.report import Part, Report, merged
 from usher.kube.client import Api
-from usher.kube.kinds import EVENTS, PODS
+from usher.kube.kinds import EVENTS, NODES, PODS
 from usher.model.workloads.members import has_gate
 from usher.model.workloads.owners import built_in_kind, owner_reference, pod_from, wanted_pods
 from usher.model.workloads.requirements import requirement_of
 from usher.planning.pods.explain import explain
-from usher.planning.pods.owner_state import creates_one_by_one, of_owner, without_pods
-from usher.planning.pods.past_scheduling import awaits_a_node, has_ended, past_scheduling
+from usher.planning.pods.owner_state import creates_one_by_one, ending_of_owner, of_owner, without_pods
+from usher.planning.pods.past_scheduling import (
+    awaits_a_node,
+    has_ended,
+    of_node,
+    past_scheduling,
+    waits_for_its_kubelet,
+)
 from usher.planning.pods.reports import conditions_of, latest
 from usher.planning.pods.scheduler_view import SchedulerView
 from usher.planning.pods.values import Case, Finding
 
 # Each kind of pod costs a search and a few calls, and a reader takes in only so many.
 _MOST_CASES = 5
+# Each of these nodes costs a call.
+_MOST_NODES = 16
 
 
 async def investigate(api: Api, discovery: Discovery, subject: Json, say: Progress) -> Report:
@@ -33,6 +40,8 @@ async def investigate(api: Api, discovery: Discovery, subject: Json, say: Progre
     if finding := of_owner(subject):
         return Report(subject, [Part(finding)])
     family = await read_family(api, discovery, subject)
+    if built_in_kind(subject) is None and all(map(has_ended, family.pods)) and (finding := ending_of_owner(subject)):
+        return Report(subject, [Part(finding)], family.warnings)
     investigation = _Investigation(api, discovery, family)
     parts = await investigation.parts(say) or [Part(without_pods(subject), ())]
     return Report(subject, merged(parts), family.warnings)
@@ -51,7 +60,9 @@ class _Investigation:
         self._api, self._discovery, self._family = api, discovery, family
         self._namespace = family.subject["metadata"]["namespace"]
         self._live = [each for each in family.pods if not (has_ended(each) or "deletionTimestamp" in each["metadata"])]
-        own = [each for each in family.pods if family.is_below(each, family.subject)]
+        self._is_about_a_pod = built_in_kind(family.subject) == "Pod"
+        below = [each for each in family.pods if family.is_below(each, family.subject)]
+        own = [family.subject] if self._is_about_a_pod else below
         live = {each["metadata"]["uid"] for each in self._live}
         self._own = [each for each in own if each["metadata"]["uid"] in live]
         # Pods that are over are worth telling of only where there are no others, and they are not of an earlier run.
@@ -85,10 +96,12 @@ class _Investigation:
 
     async def _past_scheduling(self) -> list[Part]:
         groups: dict[tuple[str, ...], list[Json]] = {}
+        parts, unavailable = [], await self._unavailable_nodes()
         for pod in self._own:
-            if not awaits_a_node(pod):
+            if waits_for_its_kubelet(pod) and (of_its_node := unavailable.get(pod["spec"]["nodeName"])):
+                parts.append(Part(of_its_node, self._names([pod])))
+            elif not awaits_a_node(pod):
                 groups.setdefault(past_scheduling(pod)[:3], []).append(pod)
-        parts = []
         for number, (key, pods) in enumerate(groups.items()):
             events = (
                 await self._events(pods[0]) if number < _MOST_CASES and key[0] not in ("Running", "Succeeded") else []
@@ -98,6 +111,17 @@ class _Investigation:
             facts = [("Node", nodes[0])] if len(nodes) == 1 else []
             parts.append(Part(finding._replace(facts=[*facts, *finding.facts]), self._names(pods)))
         return parts
+
+    async def _unavailable_nodes(self) -> dict[str, Finding]:
+        """It lists each node by its name, so that the right to list nodes is enough."""
+        found = {}
+        for name in sorted({each["spec"]["nodeName"] for each in filter(waits_for_its_kubelet, self._own)})[
+            :_MOST_NODES
+        ]:
+            nodes = await list_if_allowed(self._api, NODES, "", {"fieldSelector": f"metadata.name={name}"})
+            if nodes is not None and (finding := of_node(name, next(iter(nodes), None))):
+                found[name] = finding
+        return found
 
     def _equal_pods(self, pods: Sequence[Json]) -> Iterator[list[Json]]:
         """Yields the groups that have a pod which was asked about. Such a pod comes first, since `Family` has it so."""
@@ -113,10 +137,12 @@ class _Investigation:
     async def _waiting_case(self, pods: list[Json]) -> Case:
         uids = {each["metadata"]["uid"] for each in pods}
         siblings = [each for each in self._live if each["metadata"]["uid"] not in uids]
-        return Case(pods, self._family.owners_of(pods[0]), siblings, await self._events(pods[0]))
+        return Case(pods, self._family.makers_of(pods[0]), siblings, await self._events(pods[0]))
 
     def _short_of_pods(self) -> Iterator[tuple[Json, int]]:
         """Yields each controller that has fewer pods than it should, with how many are missing."""
+        if self._is_about_a_pod:
+            return
         family = self._family
         made: dict[object, list[Json]] = {}
         for pod in self._live:
@@ -129,16 +155,18 @@ class _Investigation:
                     yield owner, 1 if creates_one_by_one(owner) else missing
 
     async def _missing_case(self, owner: Json, missing: int) -> Case:
-        pod, events = pod_from(owner["spec"]["template"], owner), await self._events(owner)
+        # A suspended Job has not tried, so any event of a refusal is from before.
+        events = [] if owner["spec"].get("suspend") else await self._events(owner)
+        pod = pod_from(owner["spec"]["template"], owner)
         admitted, refusal = await admission_of(self._api, pod)
-        if not (admitted or refusal):
-            # The user may not create pods, so the controller's own report has to do.
+        if not admitted and (not refusal or may_be_personal(refusal)):
+            # The user cannot ask in the controller's place, so the controller's own report has to do.
             reported = conditions_of(owner).get("ReplicaFailure", {}).get("message") or latest(events, "FailedCreate")
+            if refusal and not reported:
+                self._family.warnings.append(f"a dry run of the pod under your own name is refused: {refusal}")
             refusal = reported and reason_in(reported)
         pod = admitted or pod | {"metadata": pod["metadata"] | {"name": owner["metadata"]["name"]}}
-        case = Case([pod] * missing, [owner, *self._family.owners_of(owner)], self._live, events, refusal)
-        # A suspended Job has not tried, so any event of a refusal is from before.
-        return replace(case, events=()) if built_in_kind(owner) == "Job" and owner["spec"].get("suspend") else case
+        return Case([pod] * missing, [owner, *self._family.makers_of(owner)], self._live, events, refusal)
 
     async def _events(self, body: Json) -> list[Json]:
         selector = f"involvedObject.uid={body['metadata']['uid']}"

@@ -11,6 +11,7 @@ from usher.kube import kinds
 from usher.kube.client import STRATEGIC_PATCH, Api
 from usher.kube.errors import ApiError
 from usher.kube.kinds import Kind
+from usher.planning.pods.owner_state import ending_of_owner
 
 _WITHOUT_GATE = {"schedulingGates": [{"$patch": "delete", "name": names.ASSIGNMENT_GATE}]}
 _REVISIONS = Kind("apps/v1", "ControllerRevision", "controllerrevisions")
@@ -30,7 +31,6 @@ _WELL_KNOWN = (
     ("ray.io/v1", "RayCluster"),
     ("ray.io/v1", "RayJob"),
 )
-_ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,6 @@ class Ungating:
     # The API version and kind of each sort of owner to look at.
     _sorts: list[tuple[str, str]] = field(default_factory=lambda: [*_BUILT_IN, *_WELL_KNOWN])
 
-    def __post_init__(self) -> None:
-        self._discovery = Discovery(self.api)
-
     async def look_at_pods(self) -> None:
         """Learns which kinds own gated pods, and pods that Usher has released."""
         released = f"{names.KIND_LABEL}={names.WORKLOAD}"
@@ -122,15 +119,20 @@ class Ungating:
         return [each for each in found if _controller(each.body).get("uid") not in uids and each.uid not in skipped]
 
     async def _all_owners(self) -> list[Owner]:
-        found = []
+        """An API group that is down may be back by the next call, so nothing is remembered of it."""
+        found, discovery = [], Discovery(self.api)
         for api_version, name in self._sorts:  # The list grows as the owners of owners are found.
+            self.refusals.pop(what := f"a {name} of {api_version}", None)
             try:
-                if kind := await self._discovery.kind_of({"apiVersion": api_version, "kind": name}):
+                if kind := await discovery.kind_of({"apiVersion": api_version, "kind": name}):
                     found += await self._owners_of_kind(kind)
+                elif problem := discovery.problems.get(api_version):
+                    self.refusals[what] = problem
             except ApiError as error:
-                if error.status != 403:
+                if error.status == 401:
                     raise
-                self.refusals[f"a {name}"] = str(error)
+                if error.status != 404:
+                    self.refusals[what] = str(error)
         return found
 
     async def _owners_of_kind(self, kind: Kind) -> list[Owner]:
@@ -161,19 +163,22 @@ class Ungating:
         for key in reversed(path):
             patch = {key: patch}
         metadata = body["metadata"]
+        # An earlier try may have met a policy that the API server had not yet dropped.
+        self.refusals.pop(what := f"{kind.name.lower()}/{metadata['name']} in {metadata['namespace']}", None)
         try:
             if not self.dry_run:
                 await self.api.patch(kind, metadata["name"], metadata["namespace"], patch, STRATEGIC_PATCH)
         except ApiError as error:
-            if error.status in (400, 403, 422):
-                self.refusals[f"{kind.name.lower()}/{metadata['name']} in {metadata['namespace']}"] = str(error)
-            elif error.status != 404:
+            if error.status == 401:
                 raise
+            if error.status != 404:
+                self.refusals[what] = str(error)
             return False
         return True
 
     def _note_controller(self, body: Json) -> None:
-        if owner := _controller(body):
+        # A pod may own pods, as Spark's driver does, but it holds no template of them.
+        if (owner := _controller(body)) and (owner["apiVersion"], owner["kind"]) != kinds.PODS[:2]:
             group = owner["apiVersion"].rpartition("/")[0]
             if not any(name == owner["kind"] and known.rpartition("/")[0] == group for known, name in self._sorts):
                 self._sorts.append((owner["apiVersion"], owner["kind"]))
@@ -197,12 +202,9 @@ def _gated_paths(value: object, path: tuple[str, ...]) -> Iterator[tuple[str, ..
 
 
 def _makes_no_more_pods(kind: Kind, body: Json) -> bool:
-    status = body.get("status") or {}
     return (
         "deletionTimestamp" in body["metadata"]
-        or any(each.get("type") in _ENDINGS and each.get("status") == "True" for each in status.get("conditions") or ())
-        # A RayJob has no such condition.
-        or status.get("jobDeploymentStatus") in _ENDINGS
+        or ending_of_owner(body) is not None
         # A Deployment keeps its earlier ReplicaSets, for `kubectl rollout undo`.
         or (kind.name == "ReplicaSet" and bool(_controller(body)) and not body["spec"].get("replicas"))
     )

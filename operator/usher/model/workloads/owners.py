@@ -1,6 +1,7 @@
 """Reads the owners of pods: where they keep their templates, and how many pods they still have to create."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from usher.api.names import Json
@@ -13,6 +14,10 @@ Path = tuple[str | int, ...]
 _BUILT_IN_GROUPS = ("", "apps", "batch")
 # JobSet has its templates seven levels down.
 _DEEPEST = 12
+# Each of Kubernetes' own controllers makes objects of one kind from its template.
+_MAKES = {"Deployment": "ReplicaSet", "CronJob": "Job"} | dict.fromkeys(
+    ("Job", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"), "Pod"
+)
 
 
 class OwnTemplate(NamedTuple):
@@ -29,6 +34,22 @@ def owner_reference(body: Json) -> Json | None:
     """Returns the reference to an object's controller. Some controllers do not mark their reference as such."""
     references: list[Json] = body["metadata"].get("ownerReferences") or []
     return next((each for each in references if each.get("controller")), references[0] if references else None)
+
+
+def makers_among(body: Json, owners: Sequence[Json]) -> list[Json]:
+    """Returns those of an object's owner, that one's owner and so on, whose template it may have come from.
+
+    An object may also name an owner only to be deleted with it, as a Spark executor names the driver's pod. Nothing is
+    known of what a custom kind makes, so each of those counts.
+    """
+    makers, is_unbroken = [], True
+    for owned, owner in pairwise((body, *owners)):
+        kind = built_in_kind(owner)
+        is_controlled = bool((owner_reference(owned) or {}).get("controller"))
+        is_unbroken &= is_controlled and _MAKES.get(kind or "", "") == built_in_kind(owned)
+        if is_unbroken or kind is None:
+            makers.append(owner)
+    return makers
 
 
 def reference_to(body: Json) -> str:

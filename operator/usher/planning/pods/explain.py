@@ -16,6 +16,7 @@ from usher.planning.pods.past_scheduling import awaits_a_node, past_scheduling
 from usher.planning.pods.preempting import by_preemption
 from usher.planning.pods.reports import awaited_node, event_facts, schedulers_words
 from usher.planning.pods.resource_claims import claimed_devices, rejected_by_selectors
+from usher.planning.pods.rollouts import with_stuck_rollout
 from usher.planning.pods.scheduler_view import ALL_CLAIMS, SchedulerView, priority_of
 from usher.planning.pods.values import Case, Finding, Obstacle, Remedy
 
@@ -34,11 +35,14 @@ def explain(case: Case, view: SchedulerView) -> Finding:
     finding = _behind(obstacles, planned) if obstacles else planned or _as_reported(case)
     if planned and _can_be_fixed(obstacles, planned):
         fixes = fixes_for(case, view, [each.mend for each in obstacles if each.mend])
-        fixes = [_unchecked(each) if "Pod" in view.unread else each for each in fixes]
         # Advice to change the pod only repeats the reason, or a fix that does nothing but remove the obstacle.
         is_repeated = any(each.action == "FixSpec" or not obstacles for each in fixes)
         advice = (each for each in finding.remedies if not (is_repeated and each.action == "FixSpec"))
         finding = finding._replace(remedies=[*fixes, *advice])
+        if all(each.reason == OVER_QUOTA for each in obstacles):
+            finding = with_stuck_rollout(finding, case, view)
+        if "Pod" in view.unread:
+            finding = finding._replace(remedies=list(map(_unchecked, finding.remedies)))
     return finding._replace(facts=[*finding.facts, *_facts(case, finding, view)])
 
 
@@ -123,6 +127,8 @@ def _can_be_fixed(obstacles: Sequence[Obstacle], planned: Finding) -> bool:
 
 
 def _unchecked(remedy: Remedy) -> Remedy:
+    if not remedy.changes_something:
+        return remedy
     return remedy._replace(is_checked=False).warned("pods in other namespaces may have taken the room that this needs")
 
 

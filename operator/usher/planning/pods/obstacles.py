@@ -7,7 +7,7 @@ import difflib
 from collections.abc import Callable, Iterator
 
 from usher.api.fields import one_line
-from usher.api.names import Json
+from usher.api.names import ASSIGNMENT_GATE, Json
 from usher.model.pods.volumes import PodVolumes, read_pod_volumes
 from usher.model.wording import listed
 from usher.planning.filters.volumes import why_not_ready
@@ -61,7 +61,13 @@ def _refused(case: Case, view: SchedulerView) -> Iterator[Obstacle]:
 
 
 def _gated(case: Case, view: SchedulerView) -> Iterator[Obstacle]:
-    if gates := [each["name"] for each in case.pod["spec"].get("schedulingGates") or ()]:
+    gates = [each["name"] for each in case.pod["spec"].get("schedulingGates") or ()]
+    if ASSIGNMENT_GATE in gates:
+        # The pod does not exist yet. The operator will add tolerations and choose a model, which this view does not.
+        message = f"it has the gate {ASSIGNMENT_GATE}, so Usher's operator decides where it goes"
+        advice = Remedy("Wait", "Ask again once its controller has created it")
+        yield Obstacle("Waiting", "SchedulingGated", message, advice, hides_the_rest=True)
+    elif gates:
         noun = f"gate{'s' if gates[1:] else ''}"
         message = f"it has the scheduling {noun} {listed(gates, 4)}, so no scheduler looks at it"
         advice = Remedy("Wait", f"Whoever added the {noun} has to remove {'them' if gates[1:] else 'it'}")

@@ -21,6 +21,7 @@ from usher.planning.remedies.patches import differences
 # Returns an edited copy of a pod or a template, or None if the edit does not apply to it.
 TemplateEdit = Callable[[Json], Json | None]
 
+ONE_UNAVAILABLE = {"op": "replace", "path": "/spec/strategy/rollingUpdate/maxUnavailable", "value": 1}
 # A Job that is suspended and has never started accepts edits of these fields of its template.
 _BEFORE_START = tuple(
     f"/spec/template/spec/{each}" for each in ("nodeSelector", "tolerations", "affinity/nodeAffinity")
@@ -82,6 +83,8 @@ def with_patch(
 def _with_steps(remedy: Remedy, case: Case, source: Source) -> Remedy:
     target, others = source.body, replaced_with(case, source)
     waiting = [each for each in (*case.pods, *others) if case.exists and not each["spec"].get("nodeName")]
+    # In one order, the same fix is the same remedy whichever of these pods it was found for.
+    waiting.sort(key=lambda each: each["metadata"]["name"])
     running = sum(bool(each["spec"].get("nodeName")) for each in others)
     stops = f"its {count(running, 'running pod')} {'is' if running == 1 else 'are'} replaced too" if running else None
     spec = target["spec"]
@@ -101,8 +104,11 @@ def _with_steps(remedy: Remedy, case: Case, source: Source) -> Remedy:
             if succeeded := (target.get("status") or {}).get("succeeded"):
                 remedy = remedy.warned(f"the work of {count(succeeded, 'finished pod')} is done again")
         case "CronJob":
-            kept = f"it counts from the next run, since {reference_to(case.owners[0])} keeps its template"
-            return remedy._replace(deletes=() if running else case.owners[:1]).warned(kept)
+            job = reference_to(case.owners[0])
+            if running:
+                return remedy.warned(f"it counts from the next run, since {job} keeps its template")
+            lost = f"it counts from the next run, and the run {job} is lost"
+            return remedy._replace(deletes=case.owners[:1]).warned(lost)
         case "Deployment":
             if spec.get("paused"):
                 remedy = remedy._replace(patch=[*remedy.patch, {"op": "remove", "path": "/spec/paused"}])
@@ -123,9 +129,8 @@ def _with_steps(remedy: Remedy, case: Case, source: Source) -> Remedy:
 
 def with_one_unavailable(remedy: Remedy) -> Remedy:
     """Lets a Deployment stop an old pod before its successor is ready, where there is no room for both."""
-    allow = {"op": "replace", "path": "/spec/strategy/rollingUpdate/maxUnavailable", "value": 1}
     warning = "it also sets maxUnavailable to 1, since there is no room for the new pods beside the old"
-    return remedy._replace(patch=[*remedy.patch, allow]).warned(warning)
+    return remedy._replace(patch=[*remedy.patch, ONE_UNAVAILABLE]).warned(warning)
 
 
 def _job_accepts(job: Json, path: str) -> bool:

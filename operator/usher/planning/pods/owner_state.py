@@ -6,6 +6,8 @@ from usher.model.workloads.owners import built_in_kind, job_ending, templates_in
 from usher.planning.pods.reports import conditions_of
 from usher.planning.pods.values import Finding, Remedy
 
+_ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
+
 
 def of_owner(owner: Json) -> Finding | None:
     """Returns None if the answer lies with its pods."""
@@ -16,6 +18,22 @@ def of_owner(owner: Json) -> Finding | None:
     if built_in_kind(owner) is None and (field := _suspending_field(owner)):
         advice = Remedy("FixSpec", f"Set {field} to false, unless a queue such as Kueue is to do that")
         return Finding("Suspended", "Suspended", f"{field} is true, so it has no pods", remedies=[advice])
+    return None
+
+
+def ending_of_owner(owner: Json) -> Finding | None:
+    """Says how an owner of any kind has ended, if it has. A RayJob keeps that in a field, and others in a condition."""
+    spec, status = owner.get("spec"), owner.get("status") or {}
+    if isinstance(spec, dict) and "replicas" in spec:
+        # Such an owner goes on making pods. On an Argo Rollout, Completed means only that an update is over.
+        return None
+    conditions = {name: each for name, each in conditions_of(owner).items() if each.get("status") == "True"}
+    for name in _ENDINGS:
+        if (said := status if status.get("jobDeploymentStatus") == name else conditions.get(name)) is None:
+            continue
+        if name != "Failed" and status.get("jobStatus") not in ("FAILED", "STOPPED"):
+            return Finding("Succeeded", "Succeeded", "")
+        return Finding("Failed", str(said.get("reason") or "Failed"), one_line(str(said.get("message") or "")))
     return None
 
 

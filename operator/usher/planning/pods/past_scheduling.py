@@ -58,6 +58,21 @@ def past_scheduling(pod: Json, events: Sequence[Json] = ()) -> Finding:
     return Finding("Starting", "Starting", one_line(f"it has a node, and waits for {wait.what}") if wait else "")
 
 
+def waits_for_its_kubelet(pod: Json) -> bool:
+    return bool(pod["spec"].get("nodeName")) and past_scheduling(pod).reason in ("Starting", "NotReady", "Terminating")
+
+
+def of_node(name: str, node: Json | None) -> Finding | None:
+    """Returns None if the node is Ready. Otherwise no kubelet reports, and the status of its pods says nothing."""
+    if node is None:
+        advice = Remedy("FixSpec", "If the manifest sets nodeName, correct that. Kubernetes deletes this pod by itself")
+        return Finding("Stalled", "NodeUnavailable", f"its node {name} does not exist", remedies=[advice])
+    if conditions_of(node).get("Ready", {}).get("status") == "True":
+        return None
+    advice = Remedy("AskAdministrator", f"If this lasts, ask an administrator to look at the node {name}")
+    return Finding("Waiting", "NodeUnavailable", f"its node {name} is not Ready", remedies=[advice])
+
+
 def _exit(container: str, ending: Json) -> str:
     reason = f" ({ending['reason']})" if ending.get("reason") else ""
     return f"the container {container} exited with code {ending.get('exitCode', 0)}{reason}"

@@ -6,7 +6,10 @@ import jsonpatch
 import pytest
 
 from tests.unit.builders import GPU, NAMESPACE, ZONE, apart_from, container, node, node_affinity, pod, template
+from usher.model.workloads.owners import pod_from
 from usher.planning.pods.explain import explain
+from usher.planning.pods.owner_state import ending_of_owner
+from usher.planning.pods.past_scheduling import of_node
 from usher.planning.pods.scheduler_view import SchedulerView
 from usher.planning.pods.values import Case
 
@@ -162,6 +165,70 @@ def test_a_rollout_that_has_no_room_for_an_extra_pod_may_stop_one_first(most, is
     running["spec"]["nodeName"] = "a"
     (fix,) = fixes(why(pending, node("a", cpu=6), owners=[replica_set, deployment], siblings=[running]))
     assert patched(fix)["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == (1 if is_raised else most)
+
+
+@pytest.mark.parametrize(
+    ("most", "old_nodes", "is_offered"), [(0, "a", True), (0, "ab", True), (1, "a", False), (0, "ac", False)]
+)
+def test_a_rollout_gets_the_room_of_an_old_pod_only_if_any_of_them_would_do(most, old_nodes, is_offered):
+    deployment = owner("Deployment", template=template(gpus=8), strategy={"rollingUpdate": {"maxUnavailable": most}})
+    new = owner("ReplicaSet", above=deployment, template=template(gpus=8))
+    old = [waiting(name, owner=owner("Earlier"), gpus=4) for name in old_nodes]
+    for each in old:
+        each["spec"]["nodeName"] = each["metadata"]["name"]
+    nodes = [node(name, "H100", 4 if name == "c" else 8) for name in old_nodes]
+    finding = why(waiting(owner=new, gpus=8), *nodes, owners=[new, deployment], siblings=old)
+    assert fixes(finding)[0].message.startswith("Let the rollout stop") == is_offered
+    assert ("its own old pods" in finding.message) == is_offered
+
+
+def test_a_job_that_has_no_pods_yet_is_not_planned_without_what_the_gate_adds():
+    gated = template(gpus=8, schedulingGates=[{"name": "usher.dev/assignment"}])
+    job = owner("Job", template=gated, suspend=True)
+    missing = pod_from(gated, job)
+    missing["metadata"]["name"] = "job"
+    view = SchedulerView()
+    view.add_node(node("a", "H100", 8, taints=[GPU]))
+    finding = explain(Case([missing], [job]), view)
+    assert [text for label, text in finding.facts if label == "After that"] == [
+        "it has the gate usher.dev/assignment, so Usher's operator decides where it goes"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "status", "state"),
+    [
+        ({}, {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"}, "Succeeded"),
+        ({}, {"jobDeploymentStatus": "Complete", "jobStatus": "FAILED"}, "Failed"),
+        ({}, {"conditions": [{"type": "Failed", "status": "False"}]}, None),
+        ({}, {"conditions": {"ready": True}}, None),
+        ({"replicas": 1}, {"conditions": [{"type": "Completed", "status": "True"}]}, None),
+    ],
+)
+def test_a_custom_kind_has_ended_only_if_it_makes_no_more_pods(spec, status, state):
+    ending = ending_of_owner(owner("Other", status=status, **spec))
+    assert (ending and ending.state) == state
+
+
+def test_one_fix_is_offered_once_though_it_is_found_for_each_pod_of_a_daemon_set():
+    daemons = owner("DaemonSet", template=template(cpu=8))
+    first, second = (waiting(name, owner=daemons, cpu=8) for name in "ab")
+    one, other = (
+        fixes(why(each, node("a", cpu=4), owners=[daemons], siblings=[sibling]))
+        for each, sibling in ((first, second), (second, first))
+    )
+    assert one[0].deletes == other[0].deletes == [first, second]
+
+
+def test_a_node_that_is_not_ready_is_the_reason_for_its_pods():
+    assert (of_node("a", node("a")), of_node("a", node("a", ready=False)).message) == (None, "its node a is not Ready")
+
+
+def test_a_fix_for_a_cron_job_says_that_the_waiting_run_is_lost():
+    cron = owner("CronJob", jobTemplate={"spec": {"template": template(gpus=8)}})
+    job = owner("Job", above=cron, template=template(gpus=8))
+    (fix,) = fixes(why(waiting(owner=job, gpus=8), node("a", "H100", 4), owners=[job, cron]))
+    assert fix.warning == "it counts from the next run, and the run job/job is lost"
 
 
 def test_pods_that_must_follow_each_other_get_no_promise_for_all():
