@@ -24,20 +24,21 @@ def unready_claim(pod: Pod, claims: Sequence[ResourceClaim], snapshot: Snapshot)
     for reference in pod.footprint.resource_claims if snapshot.dra.is_watched else ():
         if not reference.template:
             continue
-        template, claim = snapshot.dra.templates.get((pod.namespace, reference.template)), made.get(reference.name)
+        claim = made.get(reference.name)
+        requests = snapshot.dra.requests_of_template((pod.namespace, reference.template), is_gated=claim is not None)
         source = f"the ResourceClaimTemplate {reference.template}"
-        if template is None:
+        if requests is None:
             return f"waiting for {source}, which the pod {pod.name} names and which does not exist"
         if claim is None:
             waiting = f"waiting for Kubernetes to make the ResourceClaim of the pod {pod.name} from {source}"
-            needed = quota_of(template.requests)
+            needed = quota_of(requests)
             for quota in snapshot.resource_quotas.get(pod.namespace, {}).values():
                 for line in quota.lines:
                     if (more := needed.get(line.key)) and line.used + more > line.hard:
                         limit = f"ResourceQuota {quota.name} limits {line.key} to {line.hard}"
                         return f"{waiting}; {limit}, and counts the claims of gated pods too"
             return waiting
-        if claim.requests != template.requests:
+        if claim.requests != requests:
             return (
                 f"{source} was replaced after the pod {pod.name} got its ResourceClaim, which asks for other devices;"
                 " delete that pod, so that a new one gets its claim from the present template"

@@ -53,6 +53,8 @@ class ResourceClaims:
         self._by_pod: dict[str, dict[_Key, None]] = {}
         self._by_pool: dict[PoolKey, dict[_Key, None]] = {}
         self._left: dict[str, _Left] = {}
+        # By the uid of a gated pod's claim, the template that it was made from.
+        self._template_of: dict[str, _Key] = {}
 
     def left_since(self, request: str) -> float | None:
         """Since when Kubernetes has been due to free a claim of one of the request's ended pods."""
@@ -152,6 +154,7 @@ class ResourceClaims:
 
     def _update(self, claim: ResourceClaim, now: float) -> None:
         snapshot, pod, allocation = self._snapshot, self._charged_pod(claim), self._allocation(claim)
+        self._note_template(claim, self._pods.get(claim.owner))
         request = snapshot.dra.charged_to.pop(claim.uid, "")
         if pod and pod.holder:
             snapshot.dra.charged_to[claim.uid] = pod.holder.uid
@@ -164,6 +167,18 @@ class ResourceClaims:
         footprint = Footprint(room, claimed=Claimed(room, quota=quota_of(claim.requests)))
         occupant = Occupant(claim.uid, claim.namespace, node, footprint, bound=True, is_claim=True)
         self._put_occupant(claim.uid, None if pod and claim.owner else occupant, has_passed_to_pod=pod is not None)
+
+    def _note_template(self, claim: ResourceClaim, owner: Pod | None) -> None:
+        is_gated = owner and owner.state.gated and owner.deleted_at is None and owner.namespace == claim.namespace
+        references = owner.footprint.resource_claims if owner and is_gated else ()
+        made_from = self._snapshot.dra.made_from
+        if name := next((each.template for each in references if each.name == claim.name_in_pod), None):
+            key = self._template_of.setdefault(claim.uid, (claim.namespace, name))
+            made_from.setdefault(key, {})[claim.uid] = claim.requests
+        elif earlier := self._template_of.pop(claim.uid, None):
+            del made_from[earlier][claim.uid]
+            if not made_from[earlier]:
+                del made_from[earlier]
 
     def _put_occupant(self, uid: str, occupant: Occupant | None, *, has_passed_to_pod: bool = False) -> None:
         if (before := self._snapshot.occupants.get(uid)) == occupant:
@@ -184,6 +199,7 @@ class ResourceClaims:
 
     def _forget(self, claim: ResourceClaim) -> None:
         self._snapshot.dra.charged_to.pop(claim.uid, None)
+        self._note_template(claim, None)
         self._note_not_leaving(claim)
         self._put_occupant(claim.uid, None)
 

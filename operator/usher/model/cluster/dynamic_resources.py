@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from usher.accelerators import Driver, ResourceSlice, SliceDevice
-from usher.model.cluster.device_claims import ClaimTemplate, DeviceClass, DeviceId, ResourceClaim
+from usher.model.cluster.device_claims import ClaimTemplate, DeviceClass, DeviceId, DeviceRequest, ResourceClaim
 
 # The name of a driver, and that of one of its pools.
 PoolKey = tuple[str, str]
@@ -21,6 +21,8 @@ class DynamicResources:
         # These two are by namespace and name.
         self.claims: dict[tuple[str, str], ResourceClaim] = {}
         self.templates: dict[tuple[str, str], ClaimTemplate] = {}
+        # By the namespace and name of a template, and by their uids, what the claims of its gated pods ask for.
+        self.made_from: dict[tuple[str, str], dict[str, tuple[DeviceRequest, ...]]] = {}
         # By the uid of a claim, that of the request to whose pod it is charged.
         self.charged_to: dict[str, str] = {}
         self.slices: dict[str, ResourceSlice] = {}
@@ -30,6 +32,12 @@ class DynamicResources:
         self.nodes_by_driver: dict[str, Counter[str]] = {}
         self._pools: dict[PoolKey, tuple[ResourceSlice, ...]] = {}
         self._by_node: dict[str, tuple[ResourceSlice, ...]] = {}
+
+    def requests_of_template(self, key: tuple[str, str], *, is_gated: bool) -> tuple[DeviceRequest, ...] | None:
+        """Gated pods no longer need a template once their claims have been made from it."""
+        if template := self.templates.get(key):
+            return template.requests
+        return next(iter(self.made_from.get(key, {}).values()), None) if is_gated else None
 
     def put_slice(self, name: str, new: ResourceSlice | None) -> list[str]:
         """Replaces or removes a slice. Returns the nodes whose devices may have changed."""

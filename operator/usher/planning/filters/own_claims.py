@@ -68,15 +68,16 @@ def needs_of(request: Request, requirement: Requirement, snapshot: Snapshot) -> 
     needs = NO_NEEDS
     for reference in requirement.profile.footprint.resource_claims if snapshot.dra.is_watched else ():
         claim = snapshot.dra.claims.get((request.namespace, reference.claim))
-        template = snapshot.dra.templates.get((request.namespace, reference.template))
+        key = request.namespace, reference.template
+        requests = snapshot.dra.requests_of_template(key, is_gated=request.is_as_written)
         if claim and claim.allocated is not None and not claim.deleting:
             needs = _with_allocated(needs, claim, requirement.replicas, snapshot)
         elif claim and not claim.deleting:
             needs = _with_requests(needs, reference, claim.requests, requirement.replicas, snapshot)
-        elif template:
-            needs = _with_requests(needs, reference, template.requests, 1, snapshot)
+        elif requests is not None:
+            needs = _with_requests(needs, reference, requests, 1, snapshot)
             quota = dict(needs.quota)
-            add(quota, quota_of(template.requests))
+            add(quota, quota_of(requests))
             needs = needs._replace(quota=quota)
         elif not snapshot.is_emptied:
             return Needs(missing=f"the {named(reference)} {'is being deleted' if claim else 'does not exist'}")

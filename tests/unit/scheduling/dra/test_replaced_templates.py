@@ -61,6 +61,14 @@ def test_nor_is_one_that_joins_a_running_group():
     assert sorted(simulation.released) == ["a", "c"]
 
 
+@pytest.mark.parametrize(("limit", "released"), [(2, {"a": "h"}), (1, {})])
+def test_a_pod_whose_template_has_gone_is_planned_by_its_claim(limit, released):
+    simulation = groups(TWO, policy(quota={"H100": 0}), job(pods=1), pod("a"), claim_of("a")).delete("two").restart()
+    assert simulation.add(policy(quota={"H100": limit})).run(2).released == released
+    assert released or "limits H100 to 1, and this needs 2" in simulation.of().message
+    assert simulation.delete("a").state.snapshot.dra.made_from == {}
+
+
 def started_with(devices, *objects, after=1):
     """A session that was planned for 2 H100, and whose claim is then given these devices."""
     node = dra_node("h", cards("H100", 8), slices.mig(count=7))
