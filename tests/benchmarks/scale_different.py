@@ -1,7 +1,6 @@
 """10,000 requests that all differ, on 5,000 nodes of five models, against a tenth of both."""
 
 from tests.benchmarks.different_requests import NAMESPACES, different_request, mixed_node
-
 from tests.benchmarks.environment import fresh_environment
 from tests.benchmarks.scale import NODES, REQUESTS, against_a_tenth, burst, restart
 
