@@ -147,10 +147,10 @@ def _park(state: State, group: EquivalenceClass, check: PodCheck, decision: Deci
 
 
 def _note_shortage(state: State, group: EquivalenceClass, check: PodCheck) -> None:
+    """An earlier shortage is replaced even if it persists, as the request may have more choices or other pods now."""
     entry, snapshot = group.head, state.snapshot
+    is_plain = not entry.request.spec.dry_run and state.credited_to(entry) is None
+    shortage = shortage_of(check.request, snapshot) if is_plain else None
+    has_right = shortage and shortage.may_stop_work(entry.request.uid, -entry.queue_key.negated_priority, snapshot)
+    group.shortage, group.shortage_at = None if has_right else shortage, state.changes.structure
     group.must_be_planned = False
-    if not state.hints.is_still_short(group):
-        is_plain = not entry.request.spec.dry_run and state.credited_to(entry) is None
-        shortage = shortage_of(check.request, snapshot) if is_plain else None
-        has_right = shortage and shortage.may_stop_work(entry.request.uid, -entry.queue_key.negated_priority, snapshot)
-        group.shortage, group.shortage_at = None if has_right else shortage, state.changes.structure

@@ -1,6 +1,7 @@
 """`fallbackAfter` keeps a request waiting for its first choice."""
 
 import jsonpatch
+import pytest
 
 from tests.unit import builders as build
 from tests.unit.scheduling.sharing.teams import job, node
@@ -61,3 +62,11 @@ def test_a_dry_run_says_that_it_would_wait():
 def test_raising_it_after_it_has_passed_makes_the_request_wait_again():
     timeline = {0: [*BUSY, job("a2", 8, "L4")], 10: [patient("a1")], 2000: [patient("a1", fallbackAfter="1h")]}
     assert play(timeline | {2100: ["a2"]}).run(3600).placements[2:] == [(3610, "a1", ["l"])]
+
+
+@pytest.mark.parametrize("reserve_after", ["1s", "24h"])
+def test_it_takes_a_fallback_that_comes_free_after_its_time_is_up(reserve_after):
+    """A request that holds a reservation stays in the same class when its patience ends."""
+    cluster = [build.catalog(reserveAfter=reserve_after), *BUSY, job("a2", 8, "L4")]
+    simulation = play({0: cluster, 10: [patient("a1")], 1815: ["a2"]}).run(60)
+    assert simulation.placements[2:] == [(1815, "a1", ["l"])]

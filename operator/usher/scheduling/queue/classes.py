@@ -79,7 +79,7 @@ class EquivalenceClass:
         return self.members[0][1]
 
     def note_outdated(self) -> None:
-        """Has the class explained again before any other, and every member told."""
+        """Makes the class due for a refresh at once, after which every member is told."""
         self.refreshed_at, self.has_outdated_members = -math.inf, True
 
 
