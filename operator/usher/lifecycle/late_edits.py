@@ -1,5 +1,6 @@
 """Notices that a finished session has been edited. It does not run again until it has a new `runId`."""
 
+from usher.api.requests import SessionSpec
 from usher.api.status import RequestStatus
 from usher.model.requests.naming import digest
 from usher.model.requests.read import canonical
@@ -15,8 +16,10 @@ def with_late_edit(request: Request, before: RequestStatus, status: RequestStatu
     has_just_finished = status.finished_at != before.finished_at
     if not has_just_finished and status.observed_generation == request.generation:
         return status
+    # `request.spec` lacks the templates, unless the request is invalid.
+    whole = SessionSpec.model_validate(request.stored_spec) if request.requirements else request.spec
     # Defaults are left out, so that a release which adds one edits nothing.
-    fields = request.spec.model_dump(exclude=_NOT_EDITS, exclude_defaults=True)
+    fields = whole.model_dump(exclude=_NOT_EDITS, exclude_defaults=True)
     spec = digest(canonical(fields), 16)
     finished_with = spec if has_just_finished else status.finished_spec_hash
     # An edit of the pods during the last attempt has not run either.

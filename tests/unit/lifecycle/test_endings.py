@@ -34,6 +34,16 @@ def test_a_finished_session_says_when_it_no_longer_reads_as_it_ran():
     assert session().run().edit_template(image="other").exit(0).status.edited
 
 
+def test_a_session_that_never_ran_says_that_its_template_has_been_edited():
+    world = session(9).edit(cancel=True)
+    assert (world.status.phase, world.status.edited) == ("Failed", None)
+    assert world.edit_template(image="other").status.edited
+
+
+def test_the_hash_of_a_finished_spec_is_the_one_that_earlier_releases_stored():
+    assert session().run().exit(0).status.finished_spec_hash == "1cb3bec434a13096"
+
+
 @pytest.mark.parametrize(("retry", "phase"), [({}, "Pending"), ({"onTimeout": False}, "Failed")])
 def test_a_time_limit_is_retried_unless_it_is_final(retry, phase):
     assert session(attemptTimeout="4h", retry=retry).run().wait(4 * 3600).finish_stopping().status.phase == phase
