@@ -142,6 +142,8 @@ class Process:
                     return
                 self._health.readiness_check = lambda: "about to campaign again"
                 await restarts.wait(began)
+                # This replica may now stand by for a long time.
+                _free_last_cache()
         finally:
             await self._lease.release()
 
@@ -168,9 +170,8 @@ class Process:
     async def _run_term(self) -> None:
         """Runs one term. Whether it ends by an error or is cancelled, none of its work is left running."""
         logger.info("leading", extra={"fields": {"identity": self._settings.identity}})
-        # This frees the previous term's cache before a new one is filled.
-        gc.unfreeze()
-        gc.collect()
+        # Whatever is left of the previous term must go before a new cache is filled and frozen.
+        _free_last_cache()
         throttle = Throttle(self._settings.api_qps)
         is_leader = True
         operator = self._new_operator(
@@ -217,6 +218,11 @@ class Process:
                 await asyncio.shield(ending)
             finally:  # Even if a signal cancels this task, the term must end before the Lease is released.
                 await ending
+
+
+def _free_last_cache() -> None:
+    gc.unfreeze()
+    gc.collect()
 
 
 @contextmanager
