@@ -40,8 +40,9 @@ lint: $(VENV)/.dev ## ruff, mypy and the import contracts
 test-unit: $(VENV)/.dev bytecode ## The tests that need no cluster
 	$(NICE) $(BIN)/pytest -q -n 2 tests/unit
 
+# Each worker has a control plane, which uses a twelfth of a core even when idle. So on two cores, more are slower.
 test-cluster: $(VENV)/.dev bytecode ## The tests against a real API server
-	MAKEFLAGS= $(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder --durations 15 tests/cluster
+	MAKEFLAGS= $(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder --durations 15 tests/cluster
 
 test-node: TESTS ?= tests/node --ignore tests/node/test_torchrun.py
 test-node: $(VENV)/.dev bytecode ## The image and the chart with a real kubelet. Needs root

@@ -74,7 +74,11 @@ def test_the_metrics_say_what_happened_and_every_panel_has_data(cluster, operato
             "ServerAssignment/Running": 1,
         },
         "sum by (kind, outcome) (usher_waiting_requests > 0)": {"BatchSession/AcceleratorUnavailable": 1},
-        "sum by (kind) (usher_time_to_place_seconds_count)": {"BatchSession": 2, "ServerAssignment": 1},
+        "sum by (kind) (usher_time_to_place_seconds_count)": {
+            "BatchSession": 2,
+            "ServerAssignment": 1,
+            "WorkloadAssignment": 0,
+        },
         "sum by (model, state) (usher_devices > 0)": {"L4/free": 1, "L4/used": 3, "L4/unavailable": 2, "T4/used": 1},
         "sum(usher_reconcile_errors_total)": {"": 0},
         'sum(usher_api_requests_total{method="POST"}) >= bool 5': {"": 1},

@@ -174,7 +174,7 @@ def test_a_bare_server_gets_its_defaults_and_does_not_look_healthy(cluster):
 
 def test_the_crds_folder_applies_client_side_and_explains_itself(cluster):
     result = cluster.kubectl("apply", "-f", ROOT / "crds")
-    assert (result.returncode, len(result.stdout.splitlines())) == (0, 5), result.stderr
+    assert (result.returncode, len(result.stdout.splitlines())) == (0, 6), result.stderr
     assert "tried in order" in cluster.kubectl("explain", "bs.spec.requirements.accelerator.fallback").stdout
 
 
