@@ -58,7 +58,7 @@ class PlanContext:
         self._single_node, self._topology_key = request.single_node, request.topology_key
         self.chooses_domain = domain is None and bool(self._single_node or self._topology_key)
         self.pods = sum(requirement.replicas for requirement in request.requirements)
-        self.spread = request.spec.strategy == "Spread"
+        self.spread = request.strategy == "Spread"
         self._new_nodes: dict[str, list[NodeState]] = {}
 
     def node(self, name: str) -> Node:

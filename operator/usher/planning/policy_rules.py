@@ -28,7 +28,7 @@ def blocked_by_administrator(request: Request, snapshot: Snapshot) -> str | None
     """Says why the request cannot start whatever its owner changes."""
     if hold := request.settings.hold:
         return f"policy {hold.policy} holds it: {hold.reason}"
-    for each in request.settings.pod_defaults:
+    for each in () if request.is_as_written else request.settings.pod_defaults:
         if isinstance(problem := read_pod_defaults(each, snapshot.catalog), str):
             return f"policy {each.policy} has podDefaults that no pod could have: {problem}"
     return None
@@ -55,7 +55,7 @@ def _over_maximum(field: str, own: str | None, rule: TimeRule) -> Iterator[Broke
 
 
 def _forbidden_strategy(request: Request) -> Iterator[BrokenRule]:
-    own = request.spec.strategy
+    own = request.strategy
     if rule := next((each for each in request.settings.allowed_strategies if own not in each.strategies), None):
         other = rule.strategies[0]
         message = f"spec.strategy is {own}, and policy {rule.policy} allows only {other}"

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from usher.accelerators import wanted
+from usher.api import names
 from usher.api.status import Outcome, RequestStatus
 from usher.model.pods.occupant import Requester
 from usher.model.pods.pod import Pod
@@ -74,6 +75,8 @@ def denial(requester: Requester, user_as_typed: str, policy: Policy) -> str | No
     if requester.user in policy.denied_users:
         return f"denies user {user_as_typed}"
     if policy.require_user and not requester.user.strip():
+        if requester.kind == names.WORKLOAD:
+            return f"requires the annotation {names.USER_ANNOTATION} on the pods"
         return "requires spec.user, which can be set only when a request is created"
     return None
 

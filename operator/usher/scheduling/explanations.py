@@ -8,6 +8,7 @@ import heapq
 import math
 from dataclasses import replace
 from itertools import islice
+from operator import attrgetter
 
 from usher.api.queue import FRONT_OF_QUEUE
 from usher.lifecycle.answers import Decided
@@ -30,6 +31,7 @@ from usher.scheduling.state import State
 REFRESH_SECONDS = 30.0
 # At most this many classes are refreshed in that time, so that a long queue of different requests costs no more.
 MOST_REFRESHES = 60
+_PART_FOR_OLDEST = 6
 _SOONEST_SECONDS = 0.5
 _ANSWERS_PER_CYCLE = 200
 
@@ -79,7 +81,11 @@ def refresh_explanations(state: State, clock: Clock) -> None:
     if state.is_replay or (len(recent) >= MOST_REFRESHES and not clock.passed(recent[0] + REFRESH_SECONDS)):
         return
     due = [group for group in state.waiting.classes.values() if _is_due_for_refresh(state, group, clock)]
-    for group in heapq.nsmallest(MOST_REFRESHES - len(recent), due, key=_urgency):
+    turns = MOST_REFRESHES - len(recent)
+    # A part of the turns always goes to the oldest, or they could be left out for ever.
+    oldest = dict.fromkeys(heapq.nsmallest(turns // _PART_FOR_OLDEST, due, key=attrgetter("refreshed_at")))
+    urgent = heapq.nsmallest(turns - len(oldest), (each for each in due if each not in oldest), key=_urgency)
+    for group in (*urgent, *oldest):
         group.is_to_be_refreshed = True
         recent.append(clock.now)
         state.active.activate(group)

@@ -39,6 +39,7 @@ from usher.scheduling.work_tracking import track_work
 
 # The steps that read every waiting request run at most this often, and less often if there are more classes than this.
 _REVIEW_SECONDS, _CLASSES_PER_REVIEW_SECOND = 1.0, 1000
+_LONGEST_REVIEW_SECONDS = 5.0
 
 
 def _is_real(occupant: Occupant) -> bool:
@@ -120,7 +121,10 @@ class State:
     def review_at(self) -> float:
         last = self.last_review
         pause = _REVIEW_SECONDS * max(len(self.waiting.classes) // _CLASSES_PER_REVIEW_SECOND, 1)
-        return max(last.time + pause, last.wake_at if last.changes == self.changes.total else -math.inf)
+        return max(
+            last.time + min(pause, _LONGEST_REVIEW_SECONDS),
+            last.wake_at if last.changes == self.changes.total else -math.inf,
+        )
 
     @property
     def wake_at(self) -> float:

@@ -7,7 +7,7 @@ import pytest
 from tests.unit import builders as build
 from tests.unit.scheduling.sharing.teams import job, node, sharing, team
 from tests.unit.scheduling.simulation import Simulation
-from usher.scheduling import placement
+from usher.scheduling import explanations, placement
 from usher.scheduling.explanations import MOST_REFRESHES, REFRESH_SECONDS
 from usher.scheduling.queue.hints import QueueingHints
 
@@ -40,6 +40,15 @@ def test_only_so_many_are_explained_again_and_the_front_is_among_them():
     # The others have their turns afterwards.
     state = simulation.run(2 * REFRESH_SECONDS).state
     assert {each.explanation.changes.cluster for each in state.waiting.classes.values()} == {state.changes.cluster}
+
+
+def test_the_oldest_explanations_get_turns_however_many_are_more_urgent(mocker):
+    mocker.patch.object(explanations, "MOST_REFRESHES", 6)
+    simulation = full_cluster(12)
+    began = simulation.now
+    for number in range(12):
+        simulation.add(build.pod("n", name=f"other-{number}", cpu=1)).run(REFRESH_SECONDS)
+    assert all(each.refreshed_at > began for each in simulation.state.waiting.classes.values())
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -34,7 +34,10 @@ def with_place(request: Request, status: RequestStatus, observed: Observed, cloc
     if refusal := observed.refusal:
         return to_stopping(status, "Withdrawn", now).but(outcome=refusal.outcome, message=refusal.message)
     if overrun := time_limit_passed(status, clock) or _late_start(request, status, clock):
-        return to_stopping(status, "Failure", now, (overrun,))
+        status = to_stopping(status, "Failure", now, (overrun,))
+        # Their template could not be given a shorter grace period, with which a maximum would mean nothing.
+        longest = request.settings.max_grace_seconds if request.settings.has_maximum else None
+        return status.but(stopping=status.stopping and status.stopping.but(max_grace_seconds=longest))
     if observed.is_creating_pods:
         return status
     before = places_of(status)

@@ -259,6 +259,14 @@ class Request:
         return self.kind == names.SESSION if setting is None else setting
 
     @property
+    def strategy(self) -> str:
+        """A pod group cannot ask for one, so it is packed unless a policy forbids that."""
+        must_spread = self.is_as_written and any(
+            "Pack" not in each.strategies for each in self.settings.allowed_strategies
+        )
+        return "Spread" if must_spread else self.spec.strategy
+
+    @property
     def is_suspended(self) -> bool:
         """Whether its owner or an administrator's hold keeps it from running."""
         return self.spec.suspend or self.settings.hold is not None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from usher.api.fields import to_timestamp
+from usher.api.names import USER_ANNOTATION
 from usher.model.decision import Decision, Proposal
 from usher.model.requests.request import Request
 from usher.model.snapshot import Snapshot
@@ -33,6 +34,8 @@ def advise(
     reasons = {each.failure.reason for each in decision.requirements if each.failure}
     subject = "pod" if request.is_as_written else "request"
     if decision.outcome == "Denylisted":
+        if "requires the annotation" in decision.message:
+            return Proposal("FixSpec", f"Give the pod template the annotation {USER_ANNOTATION}, with your name")
         if "requires spec.user" in decision.message:
             return Proposal("FixSpec", "Delete the request, and create it again with spec.user")
         return Proposal("AskAdministrator", f"Ask an administrator: {decision.message}")

@@ -40,7 +40,7 @@ _WHY: dict[PreemptionReason, str] = {
 
 def near_unpreemptible_work(request: Request, snapshot: Snapshot) -> Request:
     """Packs the work that cannot be stopped, so that it blocks few nodes when a guarantee is reclaimed."""
-    is_free_to_choose = request.preferred_nodes is None and request.spec.strategy == "Pack"
+    is_free_to_choose = request.preferred_nodes is None and request.strategy == "Pack"
     if request.preemptible or not (is_free_to_choose and request.wants_devices and snapshot.accounts.guaranteed):
         return request
     nodes = (node for node in snapshot.work.unpreemptible_nodes if node not in request.avoided_nodes)

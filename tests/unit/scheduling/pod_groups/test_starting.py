@@ -130,6 +130,23 @@ def test_a_policy_for_other_kinds_does_not_apply():
     assert Groups(*TWO, only_groups, gated("p", None)).run(1).of("pod-p").outcome == "InsufficientQuota"
 
 
+def test_a_policy_asks_nothing_of_a_group_that_it_cannot_give():
+    broken_defaults = {"spec": {"containers": "none"}}
+    pods = gated("p0", gpus=1), gated("p1", gpus=1)
+    simulation = Groups(*TWO, policy(allowedStrategies=["Spread"], podDefaults=broken_defaults), job(), *pods).run(1)
+    assert simulation.released == {"p0": "a", "p1": "b"}
+    status = Groups(*TWO, policy(requireUser=True), job(), *pods).run(1).of()
+    assert status.message == "policy tier requires the annotation usher.dev/user on the pods"
+    assert status.remedies[0].message == "Give the pod template the annotation usher.dev/user, with your name"
+
+
+def test_a_long_grace_period_does_not_get_round_a_maximum():
+    pod = gated("p", None, spec={"terminationGracePeriodSeconds": 86400})
+    simulation = Groups(*TWO, policy(attemptTimeout={"max": "1h"}), pod)
+    simulation.grace = 100
+    assert simulation.run(3601).of("pod-p").stopping.max_grace_seconds == 300
+
+
 def test_a_suspended_job_leaves_the_queue_and_comes_back():
     simulation = Groups(TWO[0], job(), gated("p0"), gated("p1")).run(1)
     simulation.add(job(suspend=True)).delete("p0").delete("p1").run(1)
