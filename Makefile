@@ -51,7 +51,7 @@ test-node: $(VENV)/.dev bytecode ## The image and the chart with a real kubelet.
 test-torchrun: $(VENV)/.dev bytecode ## A real two-pod torchrun on that kubelet. Needs root, and downloads PyTorch
 	$(BIN)/python -m tests.node.lane --torch -q tests/node/test_torchrun.py
 
-bench: $(VENV)/.dev bytecode ## Speed and memory, beside Kubernetes' Job controller; about two hours
+bench: $(VENV)/.dev bytecode ## Speed and memory, beside Kubernetes' Job controller; over two hours
 	$(BIN)/python -m tests.benchmarks $(BENCH)
 
 plot: $(VENV)/.dev ## Draw docs/reference/performance.png from the last benchmarks
