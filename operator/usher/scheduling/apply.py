@@ -14,9 +14,9 @@ from usher.scheduling.state import State
 def apply(state: State, event: events.Event, now: float) -> None:
     match event:
         case events.RequestChanged():
-            _put_request(state, event, now)
+            _put_request(state, event)
         case events.RequestRemoved(uid):
-            _remove_request(state, uid, now)
+            _remove_request(state, uid)
         case events.PodChanged(body):
             state.pods.put(body, now)
             state.usage.pod_changed(body["metadata"]["uid"], now)
@@ -48,7 +48,7 @@ def apply(state: State, event: events.Event, now: float) -> None:
         state.usage.pod_changed(state.pods.recharged.popitem()[0], now)
 
 
-def _put_request(state: State, event: events.RequestChanged, now: float) -> None:
+def _put_request(state: State, event: events.RequestChanged) -> None:
     request = event.request
     entry = state.entries.get(request.uid)
     is_new = entry is None
@@ -72,17 +72,11 @@ def _put_request(state: State, event: events.RequestChanged, now: float) -> None
     if entry.gone and entry.stored.phase not in ("Starting", "Running", "Stopping"):
         entry.gone.clear()
     if is_news_for_group:
-        _charge_pods(state, state.pods.groups.put_request(entry), now)
+        state.pods.charge_again(state.pods.groups.put_request(entry))
     state.reindex(entry)
     if has_stored_hold and (group := state.waiting.class_of.get(entry)):
         # Its victims may be told to stop now.
         state.active.activate(group)
-
-
-def _charge_pods(state: State, uids: list[str], now: float) -> None:
-    state.pods.charge_again(uids)
-    for uid in uids:
-        state.usage.pod_changed(uid, now)
 
 
 def _as_last_reported(entry: Entry) -> events.RequestChanged:
@@ -91,14 +85,14 @@ def _as_last_reported(entry: Entry) -> events.RequestChanged:
     )
 
 
-def _remove_request(state: State, uid: str, now: float) -> None:
+def _remove_request(state: State, uid: str) -> None:
     if entry := state.entries.get(uid):
         request = entry.request
         # With an empty status it holds nothing, and waits for nothing.
-        _put_request(state, events.RequestChanged(request, RequestStatus(), RequestStatus()), now)
+        _put_request(state, events.RequestChanged(request, RequestStatus(), RequestStatus()))
         del state.entries[uid]
         if state.by_name.get(name := (request.kind, request.namespace, request.name)) is entry:
             del state.by_name[name]
         if request.is_as_written:
-            _charge_pods(state, state.pods.groups.remove_request(entry, exists=name in state.by_name), now)
+            state.pods.charge_again(state.pods.groups.remove_request(entry, exists=name in state.by_name))
         state.changes.note_cluster()

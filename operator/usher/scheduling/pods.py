@@ -32,7 +32,7 @@ class Pods:
         self.placeholders: dict[str, Pod] = {}
         # The uids of the requests whose pods have changed in a way that can change their status.
         self.affected_requests: dict[str, None] = {}
-        # The uids of the pods whose claims have changed, until the usage meter has been told.
+        # The uids of the pods whose claims or WorkloadAssignment have changed, until the usage meter has been told.
         self.recharged: dict[str, None] = {}
         self.claims = ResourceClaims(snapshot, changes, self.by_uid, self.affected_requests)
         self.groups = PodGroups(snapshot, self.by_uid, entries, self.claims)
@@ -86,6 +86,7 @@ class Pods:
         """Follows a change to the WorkloadAssignment that lists these pods."""
         for pod in filter(None, map(self.by_uid.get, uids)):
             self._store(self.groups.charged(pod, pod), pod, self._snapshot.now)
+            self.recharged[pod.uid] = None
 
     def remove(self, uid: str, body: Json | None, now: float) -> None:
         self._deleted[uid] = None
