@@ -1651,7 +1651,8 @@ spec:
                     type: string
                   rank:
                     description: Whether it lies within its account's guarantee, within its fair share, or within neither.
-                      For a request that waits, this is about its first choice.
+                      For a request that waits, this is about its first choice, counted after its account's requests that
+                      are ahead of it.
                     enum:
                     - Guaranteed
                     - Fair

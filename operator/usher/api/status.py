@@ -404,7 +404,7 @@ class Sharing(Model):
     """`POLICY/NAMESPACE`, `POLICY/USER`, `POLICY` or `(default)`."""
     rank: RankName
     """Whether it lies within its account's guarantee, within its fair share, or within neither. For a request that
-    waits, this is about its first choice."""
+    waits, this is about its first choice, counted after its account's requests that are ahead of it."""
     preemptible: bool
     """Whether it can be stopped for other work. While it is `Guaranteed`, its account never loses by that."""
 

@@ -16,10 +16,11 @@ from usher.kube.slots import Slots
 Job = Callable[[bool], Coroutine[Any, Any, None]]
 
 _SLOTS = 24
-# Routine jobs start when fewer than this many slots are taken, and no urgent write was made for _IDLE_SECONDS.
-# The wait is needed because there are short gaps between the writes of a burst.
-_ROUTINE_SLOTS = 8
+# Routine jobs start once no urgent job has been writing for this long. There are short gaps between the writes of a
+# burst, and a pod that has just been created has yet to be bound.
 _IDLE_SECONDS = 0.02
+# An urgent write that comes meanwhile shares the API server with them. So they get more slots only as they pile up.
+_FEWEST_ROUTINE_SLOTS, _MOST_ROUTINE_SLOTS, _BACKLOG_PER_SLOT = 2, 8, 100
 # Routine jobs that have waited this many seconds start even during a burst, but in only _ROUTINE_SHARE slots.
 _MAX_ROUTINE_WAIT = 10.0
 _ROUTINE_SHARE = 3
@@ -34,6 +35,7 @@ class WorkQueue:
         self._running_routine: set[Hashable] = set()
         # A job that reaches the front while its key is running is kept here, and runs straight afterwards.
         self._rerun: dict[Hashable, tuple[Job, bool]] = {}
+        self._writing_urgently: set[Hashable] = set()
         self._last_urgent_write = 0.0
         self._wakeup = asyncio.Event()
         self._slots = Slots(_SLOTS, self._wakeup.set)
@@ -49,8 +51,9 @@ class WorkQueue:
             self._routine[key] = (job, time.monotonic())
             self._wakeup.set()
 
-    def note_urgent_write(self) -> None:
-        self._last_urgent_write = time.monotonic()
+    def note_urgent_write(self, key: Hashable) -> None:
+        """Holds back routine jobs until the job that runs with this key has ended, or has lost its slot."""
+        self._writing_urgently.add(key)
 
     @property
     def routine_backlog(self) -> int:
@@ -73,12 +76,9 @@ class WorkQueue:
         now = time.monotonic()
         while self._slots.has_free():
             waited = now - next(iter(self._routine.values()))[1] if self._routine else -1.0
-            is_idle = (
-                not self._urgent
-                and now - self._last_urgent_write >= _IDLE_SECONDS
-                and len(self._slots.holders) < _ROUTINE_SLOTS
-            )
-            if self._routine and (is_idle or (waited > _MAX_ROUTINE_WAIT and not self._routine_has_its_share())):
+            if self._routine and (
+                self._is_idle(now) or (waited > _MAX_ROUTINE_WAIT and self._routine_lacks_its_share())
+            ):
                 key, (job, _) = self._routine.popitem(last=False)
                 self._start(key, job, True)
             elif self._urgent:
@@ -90,8 +90,14 @@ class WorkQueue:
             else:
                 return
 
-    def _routine_has_its_share(self) -> bool:
-        return sum(key in self._running_routine for key in self._slots.holders) >= _ROUTINE_SHARE
+    def _is_idle(self, now: float) -> bool:
+        holders = self._slots.holders
+        if self._urgent or now - self._last_urgent_write < _IDLE_SECONDS or holders.keys() & self._writing_urgently:
+            return False
+        return len(holders) < min(_FEWEST_ROUTINE_SLOTS + len(self._routine) // _BACKLOG_PER_SLOT, _MOST_ROUTINE_SLOTS)
+
+    def _routine_lacks_its_share(self) -> bool:
+        return sum(key in self._running_routine for key in self._slots.holders) < _ROUTINE_SHARE
 
     def _start(self, key: Hashable, job: Job, routine: bool) -> None:
         if key in self._running:
@@ -111,6 +117,9 @@ class WorkQueue:
                 await job(routine)
         finally:
             del self._running[key]
+            if key in self._writing_urgently:
+                self._writing_urgently.remove(key)
+                self._last_urgent_write = time.monotonic()
             self._slots.release(key)
             self._running_routine.discard(key)
             self._wakeup.set()

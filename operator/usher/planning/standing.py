@@ -47,7 +47,17 @@ def wanted_choices(request: Request, snapshot: Snapshot) -> tuple[tuple[Candidat
 
 def rank_of_waiting(account: Account, choices: Iterable[tuple[Candidate, int]], snapshot: Snapshot) -> Rank:
     """The rank that a request would have on its first choices, counted after all that its account holds."""
-    use, shares = dict(snapshot.work.of(account).devices), shares_of(account, snapshot, if_it_wanted=True)
+    return rank_after(snapshot.work.of(account).devices, account, choices, snapshot)[0]
+
+
+def rank_after(
+    held: Devices, account: Account, choices: Iterable[tuple[Candidate, int]], snapshot: Snapshot
+) -> tuple[Rank, Devices]:
+    """The rank of some first choices if their account holds these devices, and the devices that then count ahead.
+
+    Borrowed work takes nothing from a guarantee or a share, so it does not count ahead of later work.
+    """
+    use, shares = dict(held), shares_of(account, snapshot, if_it_wanted=True)
     models = []
     for candidate, pods in choices:
         options = (
@@ -60,8 +70,9 @@ def rank_of_waiting(account: Account, choices: Iterable[tuple[Candidate, int]], 
             for model, devices in options
         )
         if (best := max(ranked, default=None)) is None:
-            return Rank.BORROWED
+            return Rank.BORROWED, held
         _, model, devices = best
         add(use, {model: devices})
         models.append(model)
-    return rank_of_total(account, use, models, shares)
+    rank = rank_of_total(account, use, models, shares)
+    return rank, use if rank else held

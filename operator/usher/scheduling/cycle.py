@@ -23,7 +23,7 @@ from usher.scheduling.queue.classes import EquivalenceClass
 from usher.scheduling.queue.positions import new_position
 from usher.scheduling.review import review
 from usher.scheduling.sharing.accounting import account_for_usage
-from usher.scheduling.sharing.accounts import show_new_ranks, update_accounts
+from usher.scheduling.sharing.accounts import show_new_ranks, update_accounts, wait_for_ended_work
 from usher.scheduling.state import State
 
 
@@ -58,6 +58,7 @@ def schedule(state: State, now: float, may_continue: Callable[[], bool] = lambda
 
 def _run_steps(state: State, now: float, may_continue: Callable[[], bool]) -> None:
     # 1. Changes: follow those to pod groups, to the accounts and their past use, and to a policy that caps priorities.
+    # If work has just ended, the other steps are left to the next cycle, in which its account no longer holds it.
     if state.pods.groups.changed:
         _follow_pod_groups(state)
     if state.accounts_updated_at != state.changes.structure:
@@ -65,6 +66,8 @@ def _run_steps(state: State, now: float, may_continue: Callable[[], bool]) -> No
     account_for_usage(state, now)
     if state.is_order_stale:
         _reorder(state)
+    if wait_for_ended_work(state):
+        return
     # 2. Review: bad nodes, pools, maintenance, holds, reservations, and stale ranks, positions and explanations.
     if now >= state.bad_nodes.wake_at:
         state.bad_nodes.review(now)

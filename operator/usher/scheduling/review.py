@@ -1,6 +1,7 @@
-"""The steps that depend on time passing or read every waiting request. They run together, at most once a second."""
+"""The steps that depend on time passing or read every waiting request. They run at most once a second."""
 
 import math
+from itertools import chain
 
 from usher.api.status import UnsuitablePool
 from usher.lifecycle.answers import NodesOrdered, PoolsSkipped
@@ -18,15 +19,25 @@ from usher.scheduling.sharing.accounts import review_ranks
 from usher.scheduling.sharing.preemption import review_preemptions
 from usher.scheduling.state import Review, State
 
+# The review of so long a queue takes longer than starting a request does. So it runs one part in a cycle, and rests
+# between the parts for long enough that a request can start.
+_LONG_QUEUE = 1000
+_REST_SECONDS = 0.15
+
 
 def review(state: State, now: float) -> None:
-    clock, changes = Clock(now), state.changes.total
-    for step in _STEPS:
+    """The first review after a start or a change of settings is never spread, because placing depends on it."""
+    last, clock = state.last_review, Clock(now)
+    is_spread = len(state.waiting.class_of) >= _LONG_QUEUE and last.time > -math.inf and not state.is_replay
+    current = last if last.next_part else Review(now, state.changes.total)
+    end = current.next_part + 1 if is_spread else len(_PARTS)
+    for step in chain(*_PARTS[current.next_part : end]):
         try:
             step(state, clock)
         except Exception as error:
             state.errors.append(CycleError("an error in a scheduling cycle", error))
-    state.last_review = Review(now, changes, math.inf if clock.wake_at is None else clock.wake_at)
+    wake_at = min(current.wake_at, math.inf if clock.wake_at is None else clock.wake_at)
+    state.last_review = Review(current.time, current.changes, wake_at, end % len(_PARTS), now + _REST_SECONDS)
 
 
 def _expire_pools(state: State, clock: Clock) -> None:
@@ -99,16 +110,11 @@ def _forget_unused_dry_runs(state: State, clock: Clock) -> None:
     state.dry_runs.drop_unused(clock.now)
 
 
-_STEPS = (
-    _expire_pools,
-    review_maintenance,
-    review_preemptions,
-    review_ranks,
-    _end_patience,
-    _reserve_nodes,
-    _move_positions,
-    review_forecasts,
-    _retry_after_new_pods,
-    refresh_explanations,
-    _forget_unused_dry_runs,
+_PARTS = (
+    (_expire_pools, review_maintenance, review_preemptions),
+    (review_ranks,),
+    (_end_patience, _reserve_nodes),
+    # These two change the same statuses, which then need only one write.
+    (_move_positions, review_forecasts),
+    (_retry_after_new_pods, refresh_explanations, _forget_unused_dry_runs),
 )

@@ -37,8 +37,8 @@ from usher.scheduling.queue.waiting import WaitingRequests
 from usher.scheduling.usage_meter import UsageMeter
 from usher.scheduling.work_tracking import track_work
 
-# The steps that read every waiting request run at most this often, and less often if there are more classes than this.
-_REVIEW_SECONDS, _CLASSES_PER_REVIEW_SECOND = 1.0, 1000
+# The steps that read every waiting request run at most this often, and less often if more requests than this wait.
+_REVIEW_SECONDS, _REQUESTS_PER_REVIEW_SECOND = 1.0, 1000
 _LONGEST_REVIEW_SECONDS = 5.0
 
 
@@ -48,11 +48,14 @@ def _is_real(occupant: Occupant) -> bool:
 
 @dataclass
 class Review:
-    """When the last review ran, at what count of changes, and when it asked to run again if nothing changes."""
+    """When the last review began, at what count of changes, and when it asked to run again if nothing changes."""
 
     time: float = -math.inf
     changes: int = 0
     wake_at: float = math.inf
+    # If it is spread over several cycles and has not ended: the number of its next part, and when that is due.
+    next_part: int = 0
+    next_part_at: float = math.inf
 
 
 class State:
@@ -116,11 +119,14 @@ class State:
         # The count of structural changes when the accounts were last read, and the order's inputs at the last review.
         self.accounts_updated_at: int | None = None
         self.ranked_at: tuple[object, ...] = ()
+        # Whether the last cycle stopped early, so that requests whose pods had all ended could be advanced first.
+        self.has_waited_for_ended_work = False
 
     @property
     def review_at(self) -> float:
-        last = self.last_review
-        pause = _REVIEW_SECONDS * max(len(self.waiting.classes) // _CLASSES_PER_REVIEW_SECOND, 1)
+        if (last := self.last_review).next_part:
+            return last.next_part_at
+        pause = _REVIEW_SECONDS * max(len(self.waiting.class_of) // _REQUESTS_PER_REVIEW_SECOND, 1)
         return max(
             last.time + min(pause, _LONGEST_REVIEW_SECONDS),
             last.wake_at if last.changes == self.changes.total else -math.inf,
@@ -131,7 +137,7 @@ class State:
         """When a cycle next has something to do, unless an event comes first. It is infinite if none ever has."""
         has_results = self.pods.affected_requests or self.errors or self.dry_runs.wanted or self.home_claims.wanted
         has_work = self.to_check or self.to_answer or self.to_position or self.to_rank or self.pods.groups.changed
-        if has_results or has_work or self.is_order_stale:
+        if has_results or has_work or self.is_order_stale or self.has_waited_for_ended_work:
             return -math.inf
         # Past use matters in a replay only when something happens, unless a budget eases with time.
         usage_at = self.usage.wake_at if not self.is_replay or self.snapshot.past_use.known_balances else math.inf

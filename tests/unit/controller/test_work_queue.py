@@ -39,6 +39,23 @@ def test_urgent_work_goes_first_and_a_key_is_queued_once():
     assert ran(schedule, 3) == [("a", False), ("b", False), ("report", True)]
 
 
+def test_routine_work_waits_until_an_urgent_write_has_ended(monkeypatch):
+    monkeypatch.setattr("usher.controller.work_queue._IDLE_SECONDS", 0)
+    monkeypatch.setattr("usher.kube.slots.SLOT_SECONDS", 60)
+
+    def schedule(work_queue, job):
+        async def write(routine):
+            work_queue.note_urgent_write("pods")
+            work_queue.later("report", job("report"))
+            for _ in range(50):
+                await asyncio.sleep(0)
+            await job("pods")(routine)
+
+        work_queue.soon("pods", write)
+
+    assert ran(schedule, 2) == [("pods", False), ("report", True)]
+
+
 def test_a_key_that_is_woken_while_it_runs_runs_again_afterwards():
     def schedule(work_queue, job):
         work_queue.soon("a", job("first", lambda: work_queue.soon("a", job("second"))))

@@ -90,6 +90,11 @@ class Simulation:
             self._object_changed(*key, None)
         return self
 
+    def succeed(self, name):
+        """Every pod of a request exits with 0."""
+        pods = self.state.pods.of(self.requests[name].request).values()
+        return self.add(*(self.pods[pod.name] | {"status": {"phase": "Succeeded"}} for pod in pods))
+
     def apply(self, event):
         apply(self.state, event, self.now)
 

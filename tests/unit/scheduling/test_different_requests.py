@@ -7,8 +7,10 @@ import pytest
 from tests.unit import builders as build
 from tests.unit.scheduling.sharing.teams import job, node, sharing, team
 from tests.unit.scheduling.simulation import Simulation
-from usher.scheduling import explanations, placement
+from usher.lifecycle.answers import Positioned
+from usher.scheduling import explanations, placement, review
 from usher.scheduling.explanations import MOST_REFRESHES, REFRESH_SECONDS
+from usher.scheduling.forecast.outlook import show_positions
 from usher.scheduling.queue.hints import QueueingHints
 
 
@@ -49,6 +51,28 @@ def test_the_oldest_explanations_get_turns_however_many_are_more_urgent(mocker):
     for number in range(12):
         simulation.add(build.pod("n", name=f"other-{number}", cpu=1)).run(REFRESH_SECONDS)
     assert all(each.refreshed_at > began for each in simulation.state.waiting.classes.values())
+
+
+def test_a_review_that_is_spread_over_cycles_ends_with_the_same_statuses(mocker):
+    def play():
+        simulation = full_cluster(14).succeed("a0").run(3).delete("b9").add(different(30, priority=90)).run(3)
+        statuses = {name: (each.stored.queue, each.stored.sharing) for name, each in simulation.requests.items()}
+        return (simulation.started, statuses), simulation.cycles
+
+    at_once, cycles = play()
+    mocker.patch.object(review, "_LONG_QUEUE", 1)
+    spread, more_cycles = play()
+    assert spread == at_once
+    assert more_cycles > cycles
+
+
+def test_a_request_that_moves_back_to_its_stored_position_needs_no_write():
+    simulation = full_cluster(14)
+    state, last = simulation.state, list(simulation.state.waiting.in_order("H100"))[-1]
+    stored = last.stored
+    for position in (20, stored.queue.position):
+        show_positions(state, [(last, Positioned(stored.queue.but(position=position)))], simulation.now + 60)
+    assert last.status == stored
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -232,7 +232,7 @@ class Reconciler:
         request, status, services = record.request, record.status, self._actions.services
         is_written = status is record.stored or status == record.stored
         if _is_urgent(record, step):
-            self._work_queue.note_urgent_write()
+            self._work_queue.note_urgent_write(record)
         elif not routine:
             await self._postpone(record, is_written)
             return

@@ -19,7 +19,7 @@ PAGE_SIZE = 250
 
 @dataclass(frozen=True)
 class WatchTiming:
-    # The API server is asked to end each watch after this many seconds, and kopf then resumes it.
+    # The API server is asked to end each watch after this many seconds or a few less, and kopf then resumes it.
     renew_every: int = 30
     # A watch that is still open this much later has a dead connection, and is replaced.
     grace: float = 10.0

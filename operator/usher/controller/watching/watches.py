@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import random
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
@@ -109,6 +110,9 @@ class Watches:
         if informer and "watch" in request.url.query:
             await asyncio.sleep(informer.watched_at + _RECONNECT_SECONDS - time.monotonic())
             informer.watched_at = time.monotonic()
+            # If all watches ended together, their new connections would hold up everything else for a moment.
+            longest = self._timing.renew_every
+            request.url = request.url.update_query(timeoutSeconds=longest - random.randint(0, longest // 4))
         # Compressing a page costs the API server about half as much again as encoding it, and a restart waits for that.
         request.headers["Accept-Encoding"] = "identity"
         try:

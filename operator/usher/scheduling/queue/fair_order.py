@@ -6,7 +6,6 @@ Inside an account, the order is by priority, then by the user's recent use, and 
 import heapq
 import math
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from usher.model.requests.queue_key import OrderKey
@@ -14,7 +13,7 @@ from usher.model.sharing.accounts import Account
 from usher.model.sharing.fair_shares import devices_per_pod
 from usher.model.sharing.work import AccountWork, Devices, Rank
 from usher.model.snapshot import Snapshot
-from usher.planning.standing import claimed_choices, rank_of_waiting, wanted_choices
+from usher.planning.standing import claimed_choices, rank_after, rank_of_waiting, wanted_choices
 from usher.scheduling.entry import Entry
 
 # Past use is brought up to date once a minute. So what an account holds now counts as a minute of use, or the account
@@ -32,6 +31,13 @@ class Standing(NamedTuple):
     added_use: float
 
 
+class _Ahead(NamedTuple):
+    """What an account would have once some of its waiting requests had started."""
+
+    added_use: float
+    devices: Devices
+
+
 class FairOrder:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -41,9 +47,9 @@ class FairOrder:
         # Each standing is kept with the versions of its account's work and of the past use that it is for.
         self._standings: dict[Hashable, tuple[Standing, int, int]] = {}
         self._standings_from = -1
-        # The age of each account's oldest waiting request, and by model and account, the use that all would add.
+        # The age of each account's oldest waiting request, and by model and account, what is ahead of a newcomer.
         self._oldest: dict[str, tuple[float, int]] = {}
-        self._queued: dict[tuple[str, str], float] = {}
+        self._queued: dict[tuple[str, str], _Ahead] = {}
 
     @property
     def has_accounts(self) -> bool:
@@ -88,22 +94,31 @@ class FairOrder:
         if not self._snapshot.accounts.exist:
             return self.key(entry)
         standing = self.standing(entry)
-        key, ahead = self._key(entry, standing), self._queued.get(queue := (model, standing.account.name), 0.0)
+        queue = model, standing.account.name
+        ahead = self._queued.get(queue) or _Ahead(0.0, self._snapshot.work.of(standing.account).devices)
+        rank, devices = self._rank_after(ahead.devices, entry, standing)
         if joins:
-            self._queued[queue] = ahead + standing.added_use
-        return key._replace(account_use=key.account_use + ahead)
+            self._queued[queue] = _Ahead(ahead.added_use + standing.added_use, devices)
+        return self._key(entry, standing._replace(rank=rank, account_use=standing.account_use + ahead.added_use))
 
     def in_turns(self, model: str, subqueues: Iterable[Iterable[Entry]]) -> Iterator[tuple[OrderKey, Entry]]:
         """Merges the requests of some subqueues lazily, so that the front of a long queue is quick to find.
 
-        Each request that starts adds to its account's use, so the requests of two accounts come to take turns.
+        Each request that starts adds to its account's use, so the requests of two accounts come to take turns. It
+        also uses up a part of its account's guarantee or share, so those behind it may have a lower rank.
         """
-        by_account: dict[str, list[Iterator[tuple[OrderKey, Entry, Standing]]]] = {}
+        by_account: dict[Account, list[tuple[OrderKey, Entry, Standing, Iterator[Entry]]]] = {}
         for members in map(iter, subqueues):
             if first := next(members, None):
                 standing = self.standing(first)
-                by_account.setdefault(standing.account.name, []).append(self._keyed(chain([first], members), standing))
-        return heapq.merge(*(self._in_turn((model, name), heapq.merge(*own)) for name, own in by_account.items()))
+                by_account.setdefault(standing.account, []).append(
+                    (self._key(first, standing), first, standing, members)
+                )
+        return heapq.merge(*(self._in_turn(model, account, heads) for account, heads in by_account.items()))
+
+    def forget_turns(self) -> None:
+        """Comes before every queue is put in turns again, because some accounts may have left a queue."""
+        self._queued = {}
 
     def note_heads(self, heads: Iterable[Entry]) -> None:
         """Takes the oldest of each subqueue's first requests, from which the age of each account's oldest follows."""
@@ -112,17 +127,30 @@ class FairOrder:
             name, age = self.account_of(entry).name, entry.queue_key[1:]
             self._oldest[name] = min(age, self._oldest.get(name, age))
 
-    def _keyed(self, members: Iterable[Entry], standing: Standing) -> Iterator[tuple[OrderKey, Entry, Standing]]:
-        return ((self._key(entry, standing), entry, standing) for entry in members)
-
     def _in_turn(
-        self, queue: tuple[str, str], own: Iterable[tuple[OrderKey, Entry, Standing]]
+        self, model: str, account: Account, heads: list[tuple[OrderKey, Entry, Standing, Iterator[Entry]]]
     ) -> Iterator[tuple[OrderKey, Entry]]:
-        ahead = 0.0
-        for key, entry, standing in own:
-            yield OrderKey(key.negated_rank, key.account_use + ahead, *key[2:]), entry
-            ahead += standing.added_use
-        self._queued[queue] = ahead
+        """Takes the first request of each of an account's subqueues, with the rest of that subqueue."""
+        added_use, held = 0.0, self._snapshot.work.of(account).devices
+        heapq.heapify(heads)
+        while heads:
+            key, entry, standing, rest = heapq.heappop(heads)
+            rank, devices = self._rank_after(held, entry, standing)
+            following: Entry | None = entry
+            if rank < standing.rank:
+                # Those ahead have used up the guarantee or the share, so the rest of this subqueue moves back.
+                standing = standing._replace(rank=rank)
+            else:
+                yield OrderKey(key.negated_rank, key.account_use + added_use, *key[2:]), entry
+                added_use, held, following = added_use + standing.added_use, devices, next(rest, None)
+            if following:
+                heapq.heappush(heads, (self._key(following, standing), following, standing, rest))
+        self._queued[model, account.name] = _Ahead(added_use, held)
+
+    def _rank_after(self, held: Devices, entry: Entry, standing: Standing) -> tuple[Rank, Devices]:
+        if standing.rank == Rank.BORROWED:
+            return Rank.BORROWED, held
+        return rank_after(held, standing.account, wanted_choices(entry.request, self._snapshot), self._snapshot)
 
     def _key(self, entry: Entry, standing: Standing) -> OrderKey:
         own = entry.queue_key

@@ -57,8 +57,11 @@ class Subqueue:
             return
         opened: list[tuple[Member, Iterator[Member]]] = []
         for first_key, group in self.classes:
-            yield from _take_before(opened, first_key)
-            if first := next(members := iter(members_of(group)), None):
+            if opened:
+                yield from _take_before(opened, first_key)
+            if len(group.members) == 1:
+                yield from (entry for _, entry in members_of(group))
+            elif first := next(members := iter(members_of(group)), None):
                 heapq.heappush(opened, (first, members))
         yield from _take_before(opened, None)
 

@@ -127,6 +127,7 @@ class WaitingRequests:
     def sort_again(self) -> None:
         """The order between accounts changes with what they use."""
         self.note_ages()
+        self._order.forget_turns()
         for model, queue in self.by_model.items():
             if self._order.has_accounts:
                 queue[:] = self._in_turns(model, keep=None)

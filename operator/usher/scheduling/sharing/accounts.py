@@ -7,6 +7,7 @@ from usher.model.sharing.accounts import Account
 from usher.model.sharing.work import Rank
 from usher.planning.standing import rank_of_newest, ranks_in
 from usher.scheduling.entry import Entry
+from usher.scheduling.queue.fair_order import Standing
 from usher.scheduling.state import State
 from usher.scheduling.work_tracking import track_work
 
@@ -30,6 +31,24 @@ def update_accounts(state: State) -> None:
         state.to_rank |= {entry: None for entry in state.entries.values() if entry.status.sharing}
 
 
+def wait_for_ended_work(state: State) -> bool:
+    """Has the caller advance each request whose pods have all ended. Returns whether the cycle is to stop for that.
+
+    Their room is free already. If it were given away while their accounts still counted as holding it, it could go to
+    a lower rank, and be reclaimed a moment later. Two cycles in a row never stop, so placing cannot be starved.
+    """
+    ended = [uid for uid in state.pods.affected_requests if _has_ended(state, uid)]
+    for uid in ended:
+        state.answers.setdefault(uid, [])
+    state.has_waited_for_ended_work = bool(ended) and not state.has_waited_for_ended_work
+    return state.has_waited_for_ended_work
+
+
+def _has_ended(state: State, uid: str) -> bool:
+    pods = state.pods.of(state.entries[uid].request) if uid in state.snapshot.work.by_uid else {}
+    return bool(pods) and all(pod.ended for pod in pods.values())
+
+
 def show_new_ranks(state: State, now: float) -> None:
     """Ranks the requests that have just begun to wait or to run, so that the rank needs no write of its own."""
     entries, state.to_rank, snapshot = state.to_rank, {}, state.snapshot
@@ -39,7 +58,7 @@ def show_new_ranks(state: State, now: float) -> None:
         elif work := snapshot.work.by_uid.get(entry.request.uid):
             _show(state, entry, work.account, rank_of_newest(work, snapshot), work.preemptible, now)
         elif entry.status.phase in _UNPLACED:
-            _show_waiting(state, entry, now)
+            _show_waiting(state, entry, state.fair_order.standing(entry), now)
     state.to_rank.clear()
 
 
@@ -63,12 +82,15 @@ def review_ranks(state: State, clock: Clock) -> None:
         standing = state.fair_order.standing(subqueue.head)
         for entry in [entry for _, group in subqueue.classes for _, entry in group.members]:
             if entry.request.uid not in snapshot.work.by_uid:
-                _show(state, entry, standing.account, standing.rank, entry.request.preemptible, clock.now)
+                _show_waiting(state, entry, standing, clock.now)
 
 
-def _show_waiting(state: State, entry: Entry, now: float) -> None:
-    standing = state.fair_order.standing(entry)
-    _show(state, entry, standing.account, standing.rank, entry.request.preemptible, now)
+def _show_waiting(state: State, entry: Entry, standing: Standing, now: float) -> None:
+    """A request that has a position is counted after those of its account that are ahead of it."""
+    rank = standing.rank
+    if rank != Rank.BORROWED and state.fair_order.has_accounts and entry in state.waiting.model_of:
+        rank = min(rank, Rank(-entry.position_key.negated_rank))
+    _show(state, entry, standing.account, rank, entry.request.preemptible, now)
 
 
 def _show(state: State, entry: Entry, account: Account, rank: Rank, preemptible: bool, now: float) -> None:

@@ -58,6 +58,48 @@ def test_positions_show_the_turns():
     assert by_position == ["a1", "b1", "a2", "b2", "a3"]
 
 
+def ranks_and_positions(simulation):
+    waiting = {name: each.stored for name, each in simulation.requests.items() if each.stored.queue}
+    return [(name, waiting[name].sharing.rank) for name in sorted(waiting, key=lambda x: waiting[x].queue.position)]
+
+
+def test_a_waiting_request_is_ranked_after_those_of_its_account_that_are_ahead():
+    jobs = [job("a1", 2), job("a2", 4), job("a3", 1), job("a4", 1), job("a5", 1), job("b1", 2), job("b2", 2)]
+    simulation = Simulation(node("n"), build.pod("n", gpus=8), team("a", 3), team("b", weight=4), *jobs).run(3)
+    # Of the five devices that nobody is guaranteed, the share of a is one and that of b is four.
+    assert ranks_and_positions(simulation) == [
+        ("a1", "Guaranteed"),
+        ("a3", "Guaranteed"),
+        ("b1", "Fair"),
+        ("b2", "Fair"),
+        ("a4", "Fair"),
+        ("a2", "Borrowed"),
+        ("a5", "Borrowed"),
+    ]
+    assert simulation.delete("on-n").run(3).started == ["a1", "a3", "b1", "b2", "a4"]
+
+
+def test_a_newcomer_has_its_rank_in_its_first_status():
+    simulation = Simulation(node("n"), build.pod("n", gpus=8), team("a", 1, weight=0), job("a1")).run(3)
+    writes = simulation.writes
+    assert ranks_and_positions(simulation.add(job("a2")).run(3)) == [("a1", "Guaranteed"), ("a2", "Borrowed")]
+    assert simulation.writes == writes + 1
+
+
+@pytest.mark.parametrize("pods", [1, 2])
+def test_the_room_of_work_that_succeeds_stays_with_its_guarantee_and_nothing_is_stopped(pods):
+    simulation = Simulation(node("n", pods), sharing(), team("a", pods), job("a1", pods=pods)).run(2)
+    simulation.add(job("b1", pods=pods), job("a2", pods=pods)).run(2).succeed("a1").run(2)
+    assert (simulation.started, simulation.evictions) == (["a1", "a2"], [])
+
+
+def test_work_that_ends_before_every_cycle_does_not_keep_others_from_being_placed():
+    simulation = Simulation(node("n", 2), team("a", 1), job("a1"), job("a2"), job("a3")).run(2)
+    simulation.succeed("a1").cycle()
+    simulation.succeed("a2").cycle()
+    assert simulation.started[-1] == "a3"
+
+
 @pytest.mark.parametrize(
     ("policies", "account"),
     [
