@@ -21,7 +21,7 @@ _SLOTS = 24
 _IDLE_SECONDS = 0.02
 # An urgent write that comes meanwhile shares the API server with them. So they get more slots only as they pile up.
 _FEWEST_ROUTINE_SLOTS, _MOST_ROUTINE_SLOTS, _BACKLOG_PER_SLOT = 2, 8, 100
-# Routine jobs that have waited this many seconds start even during a burst, but in only _ROUTINE_SHARE slots.
+# During a burst, routine jobs get one slot for each such period that the oldest has waited, up to _ROUTINE_SHARE.
 _MAX_ROUTINE_WAIT = 10.0
 _ROUTINE_SHARE = 3
 
@@ -76,9 +76,7 @@ class WorkQueue:
         now = time.monotonic()
         while self._slots.has_free():
             waited = now - next(iter(self._routine.values()))[1] if self._routine else -1.0
-            if self._routine and (
-                self._is_idle(now) or (waited > _MAX_ROUTINE_WAIT and self._routine_lacks_its_share())
-            ):
+            if self._routine and (self._is_idle(now) or self._is_routine_overdue(waited)):
                 key, (job, _) = self._routine.popitem(last=False)
                 self._start(key, job, True)
             elif self._urgent:
@@ -96,8 +94,9 @@ class WorkQueue:
             return False
         return len(holders) < min(_FEWEST_ROUTINE_SLOTS + len(self._routine) // _BACKLOG_PER_SLOT, _MOST_ROUTINE_SLOTS)
 
-    def _routine_lacks_its_share(self) -> bool:
-        return sum(key in self._running_routine for key in self._slots.holders) < _ROUTINE_SHARE
+    def _is_routine_overdue(self, waited: float) -> bool:
+        taken = len(self._slots.holders.keys() & self._running_routine)
+        return taken < _ROUTINE_SHARE and waited > _MAX_ROUTINE_WAIT * (taken + 1)
 
     def _start(self, key: Hashable, job: Job, routine: bool) -> None:
         if key in self._running:

@@ -131,7 +131,8 @@ class FairOrder:
         self, model: str, account: Account, heads: list[tuple[OrderKey, Entry, Standing, Iterator[Entry]]]
     ) -> Iterator[tuple[OrderKey, Entry]]:
         """Takes the first request of each of an account's subqueues, with the rest of that subqueue."""
-        added_use, held = 0.0, self._snapshot.work.of(account).devices
+        added_use = 0.0
+        held: Devices = self._snapshot.work.of(account).devices
         heapq.heapify(heads)
         while heads:
             key, entry, standing, rest = heapq.heappop(heads)
