@@ -11,6 +11,7 @@ from usher.kube import kinds
 from usher.kube.client import STRATEGIC_PATCH, Api
 from usher.kube.errors import ApiError
 from usher.kube.kinds import Kind
+from usher.model.pods.owner import controller_reference
 from usher.planning.pods.owner_state import ending_of_owner
 
 _WITHOUT_GATE = {"schedulingGates": [{"$patch": "delete", "name": names.ASSIGNMENT_GATE}]}
@@ -185,7 +186,7 @@ class Ungating:
 
 
 def _controller(body: Json) -> Json:
-    return next((each for each in body["metadata"].get("ownerReferences", ()) if each.get("controller")), {})
+    return controller_reference(body["metadata"])
 
 
 def _has_gate(spec: Json) -> bool:

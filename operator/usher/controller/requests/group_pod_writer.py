@@ -52,8 +52,8 @@ class GroupPodWriter:
 
         async def evict_one(pod: Pod) -> None:
             options: Json = {"preconditions": {"uid": pod.uid}}
-            if max_grace_seconds and pod.state.grace > max_grace_seconds:
-                options["gracePeriodSeconds"] = max_grace_seconds
+            if grace := pod.grace_cut_to(max_grace_seconds):
+                options["gracePeriodSeconds"] = grace
             metadata = {"name": pod.name, "namespace": pod.namespace}
             body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
             try:

@@ -118,7 +118,7 @@ class PodWriter:
         api = self._once if once else self._api
 
         async def delete_one(pod: Pod) -> None:
-            grace = max_grace_seconds if max_grace_seconds and pod.state.grace > max_grace_seconds else None
+            grace = pod.grace_cut_to(max_grace_seconds)
             reply = await api.delete(kinds.PODS, pod.name, pod.namespace, uid=pod.uid, grace=grace)
             if reply is None:
                 # A conflict gives the same reply. If this took the pod for gone, its later events would be ignored.

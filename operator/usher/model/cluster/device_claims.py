@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from usher.api import names
 from usher.api.names import Json
+from usher.model.pods.owner import controller_reference
 from usher.model.pods.resource_claims import CLAIM_OBJECTS, CLASS_SUFFIX, MOST_DEVICES_PER_CLAIM
 from usher.model.pods.resources import Resources, add
 from usher.model.pods.selectors import NodeAffinity, read_node_affinity
@@ -95,8 +96,8 @@ def read_claim_template(body: Json) -> ClaimTemplate:
 def read_resource_claim(body: Json) -> ResourceClaim:
     metadata, status = body["metadata"], body.get("status") or {}
     annotations, allocation = metadata.get("annotations") or {}, status.get("allocation")
-    owners = (each for each in metadata.get("ownerReferences") or () if each.get("controller"))
-    owner = next((each["uid"] for each in owners if each["kind"] == "Pod"), "")
+    controller = controller_reference(metadata)
+    owner = controller["uid"] if controller.get("kind") == "Pod" else ""
     allocated = tuple(
         DeviceId(*(sys.intern(each[key]) for key in DeviceId._fields))
         for each in ((allocation or {}).get("devices") or {}).get("results") or ()

@@ -23,8 +23,13 @@ def owners_of(metadata: Json) -> tuple[Owner, ...]:
     return tuple(map(_read, metadata.get("ownerReferences") or ()))
 
 
+def controller_reference(metadata: Json) -> Json:
+    """It is empty if the object has no controller."""
+    return next((each for each in metadata.get("ownerReferences") or () if each.get("controller")), {})
+
+
 def controller_of(metadata: Json) -> Owner | None:
-    return next((_read(each) for each in metadata.get("ownerReferences") or () if each.get("controller")), None)
+    return _read(reference) if (reference := controller_reference(metadata)) else None
 
 
 def _read(reference: Json) -> Owner:

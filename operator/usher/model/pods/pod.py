@@ -12,6 +12,7 @@ from usher.api.shared_values import shared
 from usher.model.pods.containers import added_after_success, ending_of, sidecars, to_be_restarted
 from usher.model.pods.footprint import Footprint, read_footprint
 from usher.model.pods.occupant import Holder, Occupant, Requester
+from usher.model.pods.owner import controller_reference
 from usher.model.pods.pod_rules import REQUIRED
 from usher.model.pods.waits import Wait, read_wait
 
@@ -113,6 +114,10 @@ class Pod:
     def ended(self) -> bool:
         return self.phase in ("Succeeded", "Failed")
 
+    def grace_cut_to(self, most: int | None) -> int | None:
+        """The grace period to delete it with, or None if its own is short enough."""
+        return most if most and self.state.grace > most else None
+
     def occupant(self, *, node_lost: bool = False) -> Occupant | None:
         if self.ended:
             return None
@@ -127,7 +132,7 @@ def read_pod(body: Json, earlier: Pod | None = None, now: float = 0.0, *, is_in_
     """A pod of a pod group has a state, as Usher's own have. Its holder cannot be read from it, and is left out."""
     metadata, spec, status = body["metadata"], body["spec"], body.get("status") or {}
     namespace, phase = shared(metadata["namespace"]), shared(status.get("phase") or "Pending")
-    owner: Json = next((each for each in metadata.get("ownerReferences") or () if each.get("controller")), {})
+    owner = controller_reference(metadata)
     deleted_at = _deleted_at(metadata, phase, earlier) if metadata.get("deletionTimestamp") else None
     footprint = read_footprint(body, namespace)
     if earlier and earlier.footprint == footprint:

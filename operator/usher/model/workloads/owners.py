@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from usher.api.names import Json
+from usher.model.pods.owner import controller_reference
 from usher.model.pods.pod_rules import REQUIRED
 from usher.model.pods.resources import read_resources
 from usher.model.requests.template import copy_of
@@ -33,7 +34,7 @@ def built_in_kind(body: Json) -> str | None:
 def owner_reference(body: Json) -> Json | None:
     """Returns the reference to an object's controller. Some controllers do not mark their reference as such."""
     references: list[Json] = body["metadata"].get("ownerReferences") or []
-    return next((each for each in references if each.get("controller")), references[0] if references else None)
+    return controller_reference(body["metadata"]) or next(iter(references), None)
 
 
 def makers_among(body: Json, owners: Sequence[Json]) -> list[Json]:
@@ -45,7 +46,7 @@ def makers_among(body: Json, owners: Sequence[Json]) -> list[Json]:
     makers, is_unbroken = [], True
     for owned, owner in pairwise((body, *owners)):
         kind = built_in_kind(owner)
-        is_controlled = bool((owner_reference(owned) or {}).get("controller"))
+        is_controlled = bool(controller_reference(owned["metadata"]))
         is_unbroken &= is_controlled and _MAKES.get(kind or "", "") == built_in_kind(owned)
         if is_unbroken or kind is None:
             makers.append(owner)
