@@ -16,13 +16,16 @@ from usher.kube.slots import Slots
 Job = Callable[[bool], Coroutine[Any, Any, None]]
 
 _SLOTS = 24
-# Routine jobs start once no urgent job has been writing for this long. There are short gaps between the writes of a
-# burst, and a pod that has just been created has yet to be bound.
+# Routine jobs wait while an urgent job writes, unless it takes longer than this, as it may with a slow webhook.
+_URGENT_WRITE_SECONDS = 0.2
+# They also wait this long afterwards. There are short gaps between the writes of a burst, and a pod that has just been
+# created has yet to be bound.
 _IDLE_SECONDS = 0.02
-# An urgent write that comes meanwhile shares the API server with them. So they get more slots only as they pile up.
+# Routine jobs that are under way slow down the next urgent write. So they get more slots only as they pile up.
 _FEWEST_ROUTINE_SLOTS, _MOST_ROUTINE_SLOTS, _BACKLOG_PER_SLOT = 2, 8, 100
-# During a burst, routine jobs get one slot for each such period that the oldest has waited, up to _ROUTINE_SHARE.
+# During a burst, routine jobs get a slot once the oldest has waited this long, and another after twice as long.
 _MAX_ROUTINE_WAIT = 10.0
+# They get no more than this many slots in that way.
 _ROUTINE_SHARE = 3
 
 
@@ -35,7 +38,8 @@ class WorkQueue:
         self._running_routine: set[Hashable] = set()
         # A job that reaches the front while its key is running is kept here, and runs straight afterwards.
         self._rerun: dict[Hashable, tuple[Job, bool]] = {}
-        self._writing_urgently: set[Hashable] = set()
+        # When each urgent job that is under way began to write, and when the last one ended.
+        self._writing_since: dict[Hashable, float] = {}
         self._last_urgent_write = 0.0
         self._wakeup = asyncio.Event()
         self._slots = Slots(_SLOTS, self._wakeup.set)
@@ -52,8 +56,8 @@ class WorkQueue:
             self._wakeup.set()
 
     def note_urgent_write(self, key: Hashable) -> None:
-        """Holds back routine jobs until the job that runs with this key has ended, or has lost its slot."""
-        self._writing_urgently.add(key)
+        """Holds back routine jobs until the job that runs with this key has ended, or has turned out to be slow."""
+        self._writing_since[key] = time.monotonic()
 
     @property
     def routine_backlog(self) -> int:
@@ -89,13 +93,19 @@ class WorkQueue:
                 return
 
     def _is_idle(self, now: float) -> bool:
-        holders = self._slots.holders
-        if self._urgent or now - self._last_urgent_write < _IDLE_SECONDS or holders.keys() & self._writing_urgently:
+        if self._urgent or now - self._last_urgent_write < _IDLE_SECONDS:
             return False
-        return len(holders) < min(_FEWEST_ROUTINE_SLOTS + len(self._routine) // _BACKLOG_PER_SLOT, _MOST_ROUTINE_SLOTS)
+        if any(now - since < _URGENT_WRITE_SECONDS for since in self._writing_since.values()):
+            return False
+        slots = min(_FEWEST_ROUTINE_SLOTS + len(self._routine) // _BACKLOG_PER_SLOT, _MOST_ROUTINE_SLOTS)
+        return self._routine_slots_taken < slots and len(self._slots.holders) < _MOST_ROUTINE_SLOTS
+
+    @property
+    def _routine_slots_taken(self) -> int:
+        return len(self._slots.holders.keys() & self._running_routine)
 
     def _is_routine_overdue(self, waited: float) -> bool:
-        taken = len(self._slots.holders.keys() & self._running_routine)
+        taken = self._routine_slots_taken
         return taken < _ROUTINE_SHARE and waited > _MAX_ROUTINE_WAIT * (taken + 1)
 
     def _start(self, key: Hashable, job: Job, routine: bool) -> None:
@@ -116,8 +126,7 @@ class WorkQueue:
                 await job(routine)
         finally:
             del self._running[key]
-            if key in self._writing_urgently:
-                self._writing_urgently.remove(key)
+            if self._writing_since.pop(key, None) is not None:
                 self._last_urgent_write = time.monotonic()
             self._slots.release(key)
             self._running_routine.discard(key)

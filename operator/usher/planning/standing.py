@@ -75,4 +75,4 @@ def rank_after(
         add(use, {model: devices})
         models.append(model)
     rank = rank_of_total(account, use, models, shares)
-    return rank, use if rank else held
+    return rank, held if rank == Rank.BORROWED else use

@@ -23,7 +23,8 @@ from usher.scheduling.queue.classes import EquivalenceClass
 from usher.scheduling.queue.positions import new_position
 from usher.scheduling.review import review
 from usher.scheduling.sharing.accounting import account_for_usage
-from usher.scheduling.sharing.accounts import show_new_ranks, update_accounts, wait_for_ended_work
+from usher.scheduling.sharing.accounts import show_new_ranks, update_accounts
+from usher.scheduling.sharing.ended_work import stops_for_ended_work
 from usher.scheduling.state import State
 
 
@@ -66,7 +67,7 @@ def _run_steps(state: State, now: float, may_continue: Callable[[], bool]) -> No
     account_for_usage(state, now)
     if state.is_order_stale:
         _reorder(state)
-    if wait_for_ended_work(state):
+    if stops_for_ended_work(state):
         return
     # 2. Review: bad nodes, pools, maintenance, holds, reservations, and stale ranks, positions and explanations.
     if now >= state.bad_nodes.wake_at:

@@ -19,8 +19,8 @@ from usher.scheduling.sharing.accounts import review_ranks
 from usher.scheduling.sharing.preemption import review_preemptions
 from usher.scheduling.state import Review, State
 
-# The review of so long a queue takes longer than starting a request does. So it runs one part in a cycle, and rests
-# between the parts for long enough that a request can start.
+# The review of so long a queue takes longer than starting a request does. So it runs one part in a cycle, and the
+# parts begin this far apart.
 _LONG_QUEUE = 1000
 _REST_SECONDS = 0.15
 

@@ -41,7 +41,7 @@ def test_urgent_work_goes_first_and_a_key_is_queued_once():
 
 def test_routine_work_waits_until_an_urgent_write_has_ended(monkeypatch):
     monkeypatch.setattr("usher.controller.work_queue._IDLE_SECONDS", 0)
-    monkeypatch.setattr("usher.kube.slots.SLOT_SECONDS", 60)
+    monkeypatch.setattr("usher.controller.work_queue._URGENT_WRITE_SECONDS", 60)
 
     def schedule(work_queue, job):
         async def write(routine):
@@ -54,6 +54,22 @@ def test_routine_work_waits_until_an_urgent_write_has_ended(monkeypatch):
         work_queue.soon("pods", write)
 
     assert ran(schedule, 2) == [("pods", False), ("report", True)]
+
+
+def test_a_slow_urgent_write_does_not_hold_back_routine_work(monkeypatch):
+    monkeypatch.setattr("usher.controller.work_queue._URGENT_WRITE_SECONDS", 0.01)
+    monkeypatch.setattr("usher.controller.work_queue._MAX_ROUTINE_WAIT", 600)
+    monkeypatch.setattr("usher.kube.slots.SLOT_SECONDS", 600)
+
+    def schedule(work_queue, job):
+        async def write(routine):
+            work_queue.note_urgent_write("pods")
+            work_queue.later("report", job("report"))
+            await asyncio.Event().wait()
+
+        work_queue.soon("pods", write)
+
+    assert ran(schedule, 1) == [("report", True)]
 
 
 def test_a_key_that_is_woken_while_it_runs_runs_again_afterwards():

@@ -53,6 +53,11 @@ def test_the_oldest_explanations_get_turns_however_many_are_more_urgent(mocker):
     assert all(each.refreshed_at > began for each in simulation.state.waiting.classes.values())
 
 
+def test_the_dry_run_of_a_placed_request_is_soon_forgotten_and_that_of_a_waiting_one_is_not():
+    simulation = full_cluster(2).run(90).add(build.pod("n", name="other", cpu=1)).run(2)
+    assert sum(map(len, simulation.state.dry_runs._replies.values())) == 2
+
+
 def test_a_review_that_is_spread_over_cycles_ends_with_the_same_statuses(mocker):
     def play():
         simulation = full_cluster(14).succeed("a0").run(3).delete("b9").add(different(30, priority=90)).run(3)

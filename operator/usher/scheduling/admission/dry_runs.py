@@ -23,7 +23,7 @@ _FRESH_REFUSAL_SECONDS = 2.0
 # After this long, a namespace that is still not ready is given as the reason why a request has no place.
 _UNREADY_SECONDS = 10.0
 _FIRST_PAUSE, _FIRST_PAUSE_AFTER_REFUSAL, _LONGEST_PAUSE = 0.2, 10.0, 60.0
-_UNUSED_SECONDS = 600.0
+_UNUSED_SECONDS, _PRUNE_SECONDS = 600.0, 20.0
 # Admission learns of a change through watches of its own, so the first answer after a change may not reflect it yet.
 _RECHECK_PAUSES = (1.0, 30.0)
 
@@ -36,7 +36,7 @@ class DryRun(NamedTuple):
     requirement: Requirement
 
 
-@dataclass(eq=False)
+@dataclass(slots=True, eq=False)
 class _LastReply:
     # At most one of these three is set.
     profile: Profile | None = None
@@ -46,7 +46,7 @@ class _LastReply:
 
     answered_at: float = -math.inf
     retry_at: float = -math.inf
-    used_at: float = 0.0
+    kept_until: float = 0.0
     failures: int = 0
     failing_since: float = 0.0
     rechecks: tuple[float, ...] = ()
@@ -159,12 +159,18 @@ class DryRuns:
                 reply.make_stale()
             reply.quota_released = True
 
+    def note_placed(self, request: Request) -> None:
+        """Keeps its answers only while another pod could be placed on them, because a sweep has thousands."""
+        replies = self._replies.get(request.namespace, {})
+        for reply in filter(None, (replies.get(_key(request, each)) for each in request.requirements)):
+            reply.kept_until = reply.answered_at + _FRESH_SECONDS
+
     def drop_unused(self, now: float) -> None:
-        if self._keeps_answers or now - self._pruned_at < _UNUSED_SECONDS / 10:
+        if self._keeps_answers or now - self._pruned_at < _PRUNE_SECONDS:
             return
-        self._pruned_at, cutoff = now, now - _UNUSED_SECONDS
+        self._pruned_at = now
         for namespace, replies in list(self._replies.items()):
-            kept = {key: each for key, each in replies.items() if each.asked_at is not None or each.used_at > cutoff}
+            kept = {key: each for key, each in replies.items() if each.asked_at is not None or each.kept_until > now}
             self._replies[namespace] = kept
             if not kept:
                 del self._replies[namespace]
@@ -173,7 +179,7 @@ class DryRuns:
     def _last_reply(self, dry_run: DryRun, now: float, fresh: bool) -> _LastReply:
         replies = self._replies.setdefault(dry_run.request.namespace, {})
         reply = replies.get(dry_run.key) or replies.setdefault(dry_run.key, _LastReply())
-        reply.used_at = now
+        reply.kept_until = now + _UNUSED_SECONDS
         if reply.asked_at is None and reply.is_due(now, fresh):
             reply.asked_at, reply.admission_changed, reply.quota_released = now, False, False
             self.wanted.append(dry_run)

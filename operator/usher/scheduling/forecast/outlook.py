@@ -72,8 +72,8 @@ def show_positions(state: State, positions: Iterable[tuple[Entry, Positioned]], 
     fronts: dict[str, None] = {}
     for entry, answer in positions:
         if (queue := answer.queue) and queue.position > FRONT_OF_QUEUE:
-            # Behind the front, the outlook is renewed only now, when the status is written anyway. It is not written
-            # if the request has moved back to the position that is stored.
+            # Behind the front, the outlook is renewed only now, when the status is written anyway. A request that
+            # has moved back to its stored position keeps its stored outlook, so that it needs no write.
             queue, stored = queue.but(expected_start=None), entry.stored
             kept = stored.outlook if queue == stored.queue else None
             answer = Positioned(queue, kept or _further_back(state, entry, now))

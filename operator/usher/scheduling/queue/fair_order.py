@@ -38,6 +38,15 @@ class _Ahead(NamedTuple):
     devices: Devices
 
 
+class _Next(NamedTuple):
+    """The next request of a subqueue, and those that follow it. No two have the same key."""
+
+    key: OrderKey
+    entry: Entry
+    standing: Standing
+    rest: Iterator[Entry]
+
+
 class FairOrder:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -101,20 +110,24 @@ class FairOrder:
             self._queued[queue] = _Ahead(ahead.added_use + standing.added_use, devices)
         return self._key(entry, standing._replace(rank=rank, account_use=standing.account_use + ahead.added_use))
 
-    def in_turns(self, model: str, subqueues: Iterable[Iterable[Entry]]) -> Iterator[tuple[OrderKey, Entry]]:
+    def in_turns(
+        self, model: str, subqueues: Iterable[Iterable[Entry]], *, is_whole_queue: bool = False
+    ) -> Iterator[tuple[OrderKey, Entry]]:
         """Merges the requests of some subqueues lazily, so that the front of a long queue is quick to find.
 
         Each request that starts adds to its account's use, so the requests of two accounts come to take turns. It
-        also uses up a part of its account's guarantee or share, so those behind it may have a lower rank.
+        also uses up a part of its account's guarantee or share, so those behind it may have a lower rank. With
+        `is_whole_queue`, the totals are kept for `key_for_position`.
         """
-        by_account: dict[Account, list[tuple[OrderKey, Entry, Standing, Iterator[Entry]]]] = {}
-        for members in map(iter, subqueues):
-            if first := next(members, None):
+        by_account: dict[Account, list[_Next]] = {}
+        for rest in map(iter, subqueues):
+            if first := next(rest, None):
                 standing = self.standing(first)
                 by_account.setdefault(standing.account, []).append(
-                    (self._key(first, standing), first, standing, members)
+                    _Next(self._key(first, standing), first, standing, rest)
                 )
-        return heapq.merge(*(self._in_turn(model, account, heads) for account, heads in by_account.items()))
+        totals = self._queued if is_whole_queue else {}
+        return heapq.merge(*(self._in_turn(model, account, heads, totals) for account, heads in by_account.items()))
 
     def forget_turns(self) -> None:
         """Comes before every queue is put in turns again, because some accounts may have left a queue."""
@@ -128,9 +141,9 @@ class FairOrder:
             self._oldest[name] = min(age, self._oldest.get(name, age))
 
     def _in_turn(
-        self, model: str, account: Account, heads: list[tuple[OrderKey, Entry, Standing, Iterator[Entry]]]
+        self, model: str, account: Account, heads: list[_Next], totals: dict[tuple[str, str], _Ahead]
     ) -> Iterator[tuple[OrderKey, Entry]]:
-        """Takes the first request of each of an account's subqueues, with the rest of that subqueue."""
+        """Yields one account's requests in order, each with a key that counts those before it."""
         added_use = 0.0
         held: Devices = self._snapshot.work.of(account).devices
         heapq.heapify(heads)
@@ -145,12 +158,13 @@ class FairOrder:
                 yield OrderKey(key.negated_rank, key.account_use + added_use, *key[2:]), entry
                 added_use, held, following = added_use + standing.added_use, devices, next(rest, None)
             if following:
-                heapq.heappush(heads, (self._key(following, standing), following, standing, rest))
-        self._queued[model, account.name] = _Ahead(added_use, held)
+                heapq.heappush(heads, _Next(self._key(following, standing), following, standing, rest))
+        totals[model, account.name] = _Ahead(added_use, held)
 
     def _rank_after(self, held: Devices, entry: Entry, standing: Standing) -> tuple[Rank, Devices]:
-        if standing.rank == Rank.BORROWED:
-            return Rank.BORROWED, held
+        # The room that a request holds while it waits is already among its account's devices.
+        if standing.rank == Rank.BORROWED or entry.request.uid in self._snapshot.work.by_uid:
+            return standing.rank, held
         return rank_after(held, standing.account, wanted_choices(entry.request, self._snapshot), self._snapshot)
 
     def _key(self, entry: Entry, standing: Standing) -> OrderKey:

@@ -26,7 +26,9 @@ class WaitingRequests:
         self.model_of: dict[Entry, str] = {}
         # The models whose requests have changed position since their statuses last followed.
         self.moved_models: dict[str, None] = {}
-        # Those of them whose status has `reservedSince`.
+        # Whether any has come or gone since the ranks were last reviewed.
+        self.needs_sorting = False
+        # The requests with a position whose status has `reservedSince`.
         self.with_reserved_since: dict[Entry, None] = {}
         # By account, the sorted keys of the requests that hold reservations. Equal requests on either side of one may
         # use different nodes, so they are in different classes.
@@ -62,7 +64,7 @@ class WaitingRequests:
         if (model := awaited_model(entry.request) if has_position else None) != self.model_of.get(entry):
             self._remove_from_model(entry)
             if model:
-                self.model_of[entry], self.moved_models[model] = model, None
+                self.model_of[entry], self.moved_models[model], self.needs_sorting = model, None, True
                 entry.position_key = self._order.key_for_position(entry, model)
                 insort(self.by_model.setdefault(model, []), (entry.position_key, entry))
         if model and entry.status.reserved_since is not None:
@@ -95,7 +97,7 @@ class WaitingRequests:
         Once a class is explained, `keep` is asked only about its first request, so a long queue costs little.
         """
         if self._order.has_accounts:
-            return (entry for _, entry in self._in_turns(model, keep))
+            return (entry for _, entry in self._order.in_turns(model, self._members(model, keep)))
         if keep is None:
             return (entry for _, entry in self.by_model.get(model, ()))
         return heapq.merge(*self._members(model, keep), key=attrgetter("queue_key"))
@@ -130,7 +132,7 @@ class WaitingRequests:
         self._order.forget_turns()
         for model, queue in self.by_model.items():
             if self._order.has_accounts:
-                queue[:] = self._in_turns(model, keep=None)
+                queue[:] = self._order.in_turns(model, self._members(model, keep=None), is_whole_queue=True)
             else:
                 queue[:] = sorted((self._order.key(entry), entry) for _, entry in queue)
             for key, entry in queue:
@@ -168,13 +170,10 @@ class WaitingRequests:
 
         return (filter(self.model_of.__contains__, each.in_order(kept)) for each in self._subqueues_of(model))
 
-    def _in_turns(self, model: str, keep: Callable[[Entry], bool] | None) -> Iterator[tuple[OrderKey, Entry]]:
-        return self._order.in_turns(model, self._members(model, keep))
-
     def _remove_from_model(self, entry: Entry) -> None:
         if model := self.model_of.get(entry):
             del self.by_model[model][self.position_of(entry) - 1], self.model_of[entry]
-            self.moved_models[model] = None
+            self.moved_models[model], self.needs_sorting = None, True
             if not self.by_model[model]:
                 del self.by_model[model]
 

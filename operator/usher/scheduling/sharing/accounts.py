@@ -31,24 +31,6 @@ def update_accounts(state: State) -> None:
         state.to_rank |= {entry: None for entry in state.entries.values() if entry.status.sharing}
 
 
-def wait_for_ended_work(state: State) -> bool:
-    """Has the caller advance each request whose pods have all ended. Returns whether the cycle is to stop for that.
-
-    Their room is free already. If it were given away while their accounts still counted as holding it, it could go to
-    a lower rank, and be reclaimed a moment later. Two cycles in a row never stop, so placing cannot be starved.
-    """
-    ended = [uid for uid in state.pods.affected_requests if _has_ended(state, uid)]
-    for uid in ended:
-        state.answers.setdefault(uid, [])
-    state.has_waited_for_ended_work = bool(ended) and not state.has_waited_for_ended_work
-    return state.has_waited_for_ended_work
-
-
-def _has_ended(state: State, uid: str) -> bool:
-    pods = state.pods.of(state.entries[uid].request) if uid in state.snapshot.work.by_uid else {}
-    return bool(pods) and all(pod.ended for pod in pods.values())
-
-
 def show_new_ranks(state: State, now: float) -> None:
     """Ranks the requests that have just begun to wait or to run, so that the rank needs no write of its own."""
     entries, state.to_rank, snapshot = state.to_rank, {}, state.snapshot
@@ -69,11 +51,12 @@ def review_ranks(state: State, clock: Clock) -> None:
         waiting.note_ages()
     if state.is_replay:
         return
-    if not snapshot.accounts.are_shown or (inputs == state.ranked_at and not waiting.moved_models):
+    if not snapshot.accounts.are_shown or (inputs == state.ranked_at and not waiting.needs_sorting):
         return
     state.ranked_at = inputs
     if snapshot.accounts.exist:
         waiting.sort_again()
+    waiting.needs_sorting = False
     for account, own in list(snapshot.work.by_account.items()):
         ranks = ranks_in(account, snapshot)
         for uid, work in list(own.by_uid.items()):

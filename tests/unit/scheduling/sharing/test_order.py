@@ -94,10 +94,37 @@ def test_the_room_of_work_that_succeeds_stays_with_its_guarantee_and_nothing_is_
 
 
 def test_work_that_ends_before_every_cycle_does_not_keep_others_from_being_placed():
-    simulation = Simulation(node("n", 2), team("a", 1), job("a1"), job("a2"), job("a3")).run(2)
-    simulation.succeed("a1").cycle()
-    simulation.succeed("a2").cycle()
-    assert simulation.started[-1] == "a3"
+    simulation = Simulation(node("n", 4), team("a", 1), *(job(f"a{number}") for number in range(5))).run(2)
+    for number in range(4):
+        simulation.succeed(f"a{number}").cycle()
+    assert simulation.started[-1] == "a4"
+
+
+def test_the_room_of_one_pod_that_succeeds_stays_with_its_guarantee():
+    simulation = Simulation(node("n", 2), sharing(), team("a", 2), job("a1", pods=2)).run(2)
+    first = next(iter(simulation.pods.values())) | {"status": {"phase": "Succeeded"}}
+    simulation.add(job("b1"), job("a2")).run(2).add(first).run(2)
+    assert (simulation.started, simulation.evictions) == (["a1", "a2"], [])
+
+
+def test_a_request_that_holds_room_counts_once_for_the_rank_of_the_next():
+    simulation = Simulation(node("n", 1), node("m", 1), build.pod("m", gpus=1), sharing(), team("a", 2), job("b1")).run(
+        2
+    )
+    simulation.grace = 60
+    simulation.add(job("a1")).run(2).add(job("a2")).run(3)
+    assert simulation.status("a1").preemption
+    assert ranks_and_positions(simulation) == [("a1", "Guaranteed"), ("a2", "Guaranteed")]
+
+
+@pytest.mark.parametrize("part", range(1, 5))
+def test_a_request_that_leaves_between_two_parts_of_a_review_passes_its_rank_on(part, mocker):
+    mocker.patch("usher.scheduling.review._LONG_QUEUE", 1)
+    cluster = node("n"), build.pod("n", gpus=8), team("a", 1, weight=0)
+    simulation = Simulation(*cluster, job("a1"), job("a2"), job("b1")).run(5).add(job("a3"))
+    while simulation.state.last_review.next_part != part:
+        simulation.run(0.05)
+    assert ranks_and_positions(simulation.delete("a1").run(5))[0] == ("a2", "Guaranteed")
 
 
 @pytest.mark.parametrize(
