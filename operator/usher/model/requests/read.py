@@ -252,7 +252,7 @@ def _requirement(
         template,
         estimate(template, namespace),
         needs.architecture,
-        frozenset(node.strip().lower() for node in needs.designated_nodes),
+        shared(frozenset(node.strip().lower() for node in needs.designated_nodes)),
         strict=bool(needs.designated_nodes) and needs.designation == "Strict",
         images=None if template.has_image else images,
         version=version,
