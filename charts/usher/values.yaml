@@ -19,7 +19,7 @@ apiQps: 500
 placeholderImage: registry.k8s.io/pause:3.10
 extraEnv: []
 
-# A burst takes 0.3 of a core, and 5,000 nodes with 11,000 requests take two fifths of the limit.
+# A burst takes 0.3 of a core, and 5,000 nodes with 10,000 requests take a third of the limit.
 # See docs/reference/performance.md.
 resources:
   requests: {cpu: 300m, memory: 256Mi}
