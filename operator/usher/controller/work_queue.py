@@ -79,8 +79,7 @@ class WorkQueue:
     def _start_jobs(self) -> None:
         now = time.monotonic()
         while self._slots.has_free():
-            waited = now - next(iter(self._routine.values()))[1] if self._routine else -1.0
-            if self._routine and (self._is_idle(now) or self._is_routine_overdue(waited)):
+            if self._routine and (self._is_idle(now) or self._is_routine_overdue(now)):
                 key, (job, _) = self._routine.popitem(last=False)
                 self._start(key, job, True)
             elif self._urgent:
@@ -104,9 +103,10 @@ class WorkQueue:
     def _routine_slots_taken(self) -> int:
         return len(self._slots.holders.keys() & self._running_routine)
 
-    def _is_routine_overdue(self, waited: float) -> bool:
+    def _is_routine_overdue(self, now: float) -> bool:
+        _, oldest_since = next(iter(self._routine.values()))
         taken = self._routine_slots_taken
-        return taken < _ROUTINE_SHARE and waited > _MAX_ROUTINE_WAIT * (taken + 1)
+        return taken < _ROUTINE_SHARE and now - oldest_since > _MAX_ROUTINE_WAIT * (taken + 1)
 
     def _start(self, key: Hashable, job: Job, routine: bool) -> None:
         if key in self._running:

@@ -2,6 +2,7 @@
 
 from usher.api import names
 from usher.api.names import Json
+from usher.model.pods.owner import controller_reference
 from usher.model.requests.request import Request
 
 # These annotations stop Cluster Autoscaler and Karpenter from removing the pod's node when they consolidate.
@@ -22,7 +23,5 @@ def owned_by(request: Request, name: str) -> Json:
 
 def owner_uid(body: Json) -> str | None:
     """Returns the uid of the request that Usher made an object for, or None if Usher did not make it."""
-    owners = body["metadata"].get("ownerReferences") or ()
-    return next(
-        (each["uid"] for each in owners if each.get("controller") and each["apiVersion"] == names.API_VERSION), None
-    )
+    controller = controller_reference(body["metadata"])
+    return controller["uid"] if controller.get("apiVersion") == names.API_VERSION else None

@@ -39,21 +39,30 @@ def test_urgent_work_goes_first_and_a_key_is_queued_once():
     assert ran(schedule, 3) == [("a", False), ("b", False), ("report", True)]
 
 
-def test_routine_work_waits_until_an_urgent_write_has_ended(monkeypatch):
-    monkeypatch.setattr("usher.controller.work_queue._IDLE_SECONDS", 0)
-    monkeypatch.setattr("usher.controller.work_queue._URGENT_WRITE_SECONDS", 60)
+def report_during_urgent_write(rest_of_write):
+    """A schedule in which a report is queued while an urgent job writes."""
 
     def schedule(work_queue, job):
         async def write(routine):
             work_queue.note_urgent_write("pods")
             work_queue.later("report", job("report"))
-            for _ in range(50):
-                await asyncio.sleep(0)
-            await job("pods")(routine)
+            await rest_of_write(job("pods"), routine)
 
         work_queue.soon("pods", write)
 
-    assert ran(schedule, 2) == [("pods", False), ("report", True)]
+    return schedule
+
+
+def test_routine_work_waits_until_an_urgent_write_has_ended(monkeypatch):
+    monkeypatch.setattr("usher.controller.work_queue._IDLE_SECONDS", 0)
+    monkeypatch.setattr("usher.controller.work_queue._URGENT_WRITE_SECONDS", 60)
+
+    async def ends_later(finish, routine):
+        for _ in range(50):
+            await asyncio.sleep(0)
+        await finish(routine)
+
+    assert ran(report_during_urgent_write(ends_later), 2) == [("pods", False), ("report", True)]
 
 
 def test_a_slow_urgent_write_does_not_hold_back_routine_work(monkeypatch):
@@ -61,15 +70,10 @@ def test_a_slow_urgent_write_does_not_hold_back_routine_work(monkeypatch):
     monkeypatch.setattr("usher.controller.work_queue._MAX_ROUTINE_WAIT", 600)
     monkeypatch.setattr("usher.kube.slots.SLOT_SECONDS", 600)
 
-    def schedule(work_queue, job):
-        async def write(routine):
-            work_queue.note_urgent_write("pods")
-            work_queue.later("report", job("report"))
-            await asyncio.Event().wait()
+    async def never_ends(finish, routine):
+        await asyncio.Event().wait()
 
-        work_queue.soon("pods", write)
-
-    assert ran(schedule, 1) == [("report", True)]
+    assert ran(report_during_urgent_write(never_ends), 1) == [("report", True)]
 
 
 def test_a_key_that_is_woken_while_it_runs_runs_again_afterwards():

@@ -8,8 +8,8 @@ from usher.scheduling.state import State
 
 # So that pods which end all the time cannot keep everything from being placed.
 _MOST_STOPS_IN_A_ROW = 3
-# Advancing a request looks at all its pods. So a larger one is advanced at once only when the last of them has ended.
-_MOST_PODS = 64
+# Advancing a request looks at all its pods. So one with more pods than this is not advanced for each of their events.
+MANY_PODS = 64
 
 
 def stops_for_ended_work(state: State) -> bool:
@@ -27,4 +27,4 @@ def _has_ended_pods(state: State, uid: str) -> bool:
     if uid not in state.snapshot.work.by_uid:
         return False
     pods = state.pods.of(state.entries[uid].request).values()
-    return (all if len(pods) > _MOST_PODS else any)(pod.ended for pod in pods)
+    return (all if len(pods) > MANY_PODS else any)(pod.ended for pod in pods)

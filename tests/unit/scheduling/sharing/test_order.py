@@ -108,9 +108,8 @@ def test_the_room_of_one_pod_that_succeeds_stays_with_its_guarantee():
 
 
 def test_a_request_that_holds_room_counts_once_for_the_rank_of_the_next():
-    simulation = Simulation(node("n", 1), node("m", 1), build.pod("m", gpus=1), sharing(), team("a", 2), job("b1")).run(
-        2
-    )
+    cluster = node("n", 1), node("m", 1), build.pod("m", gpus=1)
+    simulation = Simulation(*cluster, sharing(), team("a", 2), job("b1")).run(2)
     simulation.grace = 60
     simulation.add(job("a1")).run(2).add(job("a2")).run(3)
     assert simulation.status("a1").preemption
