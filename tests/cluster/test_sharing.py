@@ -63,6 +63,19 @@ def words(result):
     return " ".join(result.stdout.split())
 
 
+def test_the_gpu_of_a_deleted_pod_is_not_lent_out_while_its_team_waits(cluster, operator):
+    borrower = cluster.add_namespace()
+    cluster.add_node("h", gpu=H100, gpus=1)
+    share(cluster, team("owners", cluster.namespace, guarantee={"H100": 1}))
+    ask(cluster, job("first", 1, retry={"backoff": "1m"}), phase="Running")
+    ask(cluster, job("borrowed", 1), borrower, phase="Pending")
+    ask(cluster, job("second", 1), phase="Pending")
+
+    cluster.delete("pod", cluster.pods("first")[0]["metadata"]["name"], grace=0)
+    cluster.wait_for_status("bs", "second", phase="Running")
+    assert "attempt" not in cluster.status("bs", "borrowed", borrower)
+
+
 def test_a_team_gets_its_gpus_back_from_a_whole_session(cluster, operator):
     borrower = cluster.add_namespace()
     cluster.add_nodes("h", 2, gpu=H100, gpus=4)

@@ -147,6 +147,9 @@ class Operator:
             await self._scheduler.until_due()
             await self._usage_store.load_if_needed()
             self._run_cycle()
+            # Nothing is awaited in between, because another pod could end meanwhile.
+            if self._scheduler.state.has_stopped_early:
+                self._run_cycle()
 
     def _run_cycle(self) -> None:
         cycle = self._scheduler.run_cycle()

@@ -32,6 +32,8 @@ class Pods:
         self.placeholders: dict[str, Pod] = {}
         # The uids of the requests whose pods have changed in a way that can change their status.
         self.affected_requests: dict[str, None] = {}
+        # The uids of the requests of which a pod has ended or gone since the last cycle.
+        self.requests_with_endings: dict[str, None] = {}
         # The uids of the pods whose claims or WorkloadAssignment have changed, until the usage meter has been told.
         self.recharged: dict[str, None] = {}
         self.claims = ResourceClaims(snapshot, changes, self.by_uid, self.affected_requests)
@@ -140,6 +142,8 @@ class Pods:
                 self._confirm(entry, AssumedPodKey(pod.holder.uid, *pod.slot), pod)
                 if earlier is None or _progress(earlier) != _progress(pod):
                     self.affected_requests[pod.holder.uid] = None
+                if pod.ended and not (earlier and earlier.ended):
+                    self.requests_with_endings[pod.holder.uid] = None
 
     def _count_ended(self, pod: Pod | None, sign: int) -> None:
         if pod and pod.ended and pod.uid not in self.placeholders:
@@ -199,6 +203,7 @@ class Pods:
         if entry := self._owner(pod):
             if pod.slot.attempt == entry.status.attempt:
                 entry.gone[pod.slot] = pod
+                self.requests_with_endings[pod.holder.uid] = None
             self.affected_requests[pod.holder.uid] = None
 
 

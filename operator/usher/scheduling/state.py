@@ -119,8 +119,8 @@ class State:
         # The count of structural changes when the accounts were last read, and the order's inputs at the last review.
         self.accounts_updated_at: int | None = None
         self.ranked_at: tuple[object, ...] = ()
-        # How many of the latest cycles stopped early, so that requests whose pods had ended could be advanced first.
-        self.stops_in_a_row = 0
+        # Whether the last cycle stopped early, so that requests whose pods had ended could be advanced first.
+        self.has_stopped_early = False
 
     @property
     def review_at(self) -> float:
@@ -137,7 +137,7 @@ class State:
         """When a cycle next has something to do, unless an event comes first. It is infinite if none ever has."""
         has_results = self.pods.affected_requests or self.errors or self.dry_runs.wanted or self.home_claims.wanted
         has_work = self.to_check or self.to_answer or self.to_position or self.to_rank or self.pods.groups.changed
-        if has_results or has_work or self.is_order_stale or self.stops_in_a_row:
+        if has_results or has_work or self.is_order_stale or self.has_stopped_early:
             return -math.inf
         # Past use matters in a replay only when something happens, unless a budget eases with time.
         usage_at = self.usage.wake_at if not self.is_replay or self.snapshot.past_use.known_balances else math.inf

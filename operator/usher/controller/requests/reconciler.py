@@ -28,13 +28,12 @@ from usher.lifecycle.output import FailedAttempt, latest_failure, logs_to_read, 
 from usher.model.pods.occupant import Requester
 from usher.model.requests.read import latest_settings
 from usher.scheduling.restore import restore
-from usher.scheduling.sharing.ended_work import MANY_PODS
 
 logger = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 # A step looks at every pod of a request. So a large session waits a little, and takes its many events together.
-_SECONDS_PER_POD = 0.0002
+_MANY_PODS, _SECONDS_PER_POD = 64, 0.0002
 _STARTED_AT_ONCE = 200
 
 
@@ -188,7 +187,7 @@ class Reconciler:
 
     async def _reconcile(self, record: Record, routine: bool) -> None:
         group = record.status.group
-        if (pods := group.size if group else len(self._state.pods.of(record.request))) > MANY_PODS:
+        if (pods := group.size if group else len(self._state.pods.of(record.request))) > _MANY_PODS:
             await asyncio.sleep(pods * _SECONDS_PER_POD)
         if record.is_live and time.time() < record.paused_until:
             self._set_timer(record, record.paused_until)

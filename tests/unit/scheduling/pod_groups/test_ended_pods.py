@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.unit.builders import node, policy
+from tests.unit.builders import group, node, policy, session
 from tests.unit.scheduling.pod_groups.groups import RIVAL, Groups, gated, job
+from tests.unit.scheduling.sharing.teams import sharing, team
+from usher.lifecycle.pod_groups.placed import HOLD_SECONDS
 
 A, B, C = (node(name, "A100", 8) for name in "abc")
 
@@ -71,3 +73,14 @@ def test_pods_whose_success_their_job_no_longer_counts_do_not_keep_a_retry_gated
     """An Indexed Job that is scaled down forgets the indexes beyond its new size, and keeps their pods."""
     simulation = Groups(A, B, job(), gated("p0"), gated("p1")).run(1).end("p1", "Succeeded").add(job(pods=1)).run(1)
     assert simulation.end("p0").run(1).add(gated("p2")).run(1).released == {"p2": "a"}
+
+
+@pytest.mark.parametrize("ending", ["Succeeded", "Failed", "deleted"])
+def test_the_room_of_a_groups_pod_stays_with_its_guarantee(ending):
+    def waiting(name):
+        return session(group("w", 1, "A100", count=8), name=name, namespace=name[0])
+
+    simulation = Groups(node("a", "A100", 8), sharing(), team("g", guarantee={"A100": 8}))
+    simulation.add(gated("p", None, namespace="g")).run(2).add(waiting("borrower"), waiting("guaranteed")).run(2)
+    (simulation.delete("p") if ending == "deleted" else simulation.end("p", ending)).run(HOLD_SECONDS + 5)
+    assert (simulation.started[-1:], simulation.evictions) == (["guaranteed"], [])

@@ -93,18 +93,36 @@ def test_the_room_of_work_that_succeeds_stays_with_its_guarantee_and_nothing_is_
     assert (simulation.started, simulation.evictions) == (["a1", "a2"], [])
 
 
+@pytest.mark.parametrize("pods", [2, 70])
+def test_the_room_of_one_pod_that_succeeds_stays_with_its_guarantee(pods):
+    simulation = Simulation(node("n", pods), sharing(), team("a", pods), job("a1", pods=pods, cpu="100m")).run(2)
+    simulation.add(job("b1", cpu="100m"), job("a2", cpu="100m")).run(2)
+    simulation.add(pod_of(simulation, "a1") | {"status": {"phase": "Succeeded"}}).run(2)
+    assert (simulation.started, simulation.evictions) == (["a1", "a2"], [])
+
+
+@pytest.mark.parametrize("ending", ["fails", "is deleted"])
+@pytest.mark.parametrize("pods", [1, 2, 70])
+def test_the_room_of_work_that_loses_a_pod_stays_with_its_guarantee(pods, ending):
+    first = job("a1", pods=pods, cpu="100m", retry={"backoff": "1m"})
+    simulation = Simulation(node("n", pods), sharing(), team("a", pods), first).run(2)
+    pod = pod_of(simulation.add(job("b1", cpu="100m"), job("a2", pods=pods, cpu="100m")).run(2), "a1")
+    if ending == "fails":
+        simulation.add(pod | {"status": {"phase": "Failed"}})
+    else:
+        simulation.delete(pod["metadata"]["name"])
+    assert (simulation.run(5).started, simulation.evictions) == (["a1", "a2"], [])
+
+
+def pod_of(simulation, request):
+    return next(pod for name, pod in simulation.pods.items() if name.startswith(f"{request}-"))
+
+
 def test_work_that_ends_before_every_cycle_does_not_keep_others_from_being_placed():
     simulation = Simulation(node("n", 4), team("a", 1), *(job(f"a{number}") for number in range(5))).run(2)
     for number in range(4):
         simulation.succeed(f"a{number}").cycle()
     assert simulation.started[-1] == "a4"
-
-
-def test_the_room_of_one_pod_that_succeeds_stays_with_its_guarantee():
-    simulation = Simulation(node("n", 2), sharing(), team("a", 2), job("a1", pods=2)).run(2)
-    first = next(iter(simulation.pods.values())) | {"status": {"phase": "Succeeded"}}
-    simulation.add(job("b1"), job("a2")).run(2).add(first).run(2)
-    assert (simulation.started, simulation.evictions) == (["a1", "a2"], [])
 
 
 def test_a_request_that_holds_room_counts_once_for_the_rank_of_the_next():
