@@ -9,6 +9,9 @@ from tests.node.lane import images, isolation, programs
 
 # One for the machine, whatever the cache: two runs would share their cgroups.
 _LOCK = "/run/usher-lane.lock"
+# Starting the cluster and installing the chart can take minutes, which must not count against the first test's time
+# limit. Each step of the fixtures has a limit of its own.
+_PYTEST = [sys.executable, "-m", "pytest", "--override-ini=timeout_func_only=true"]
 
 
 def main(arguments: list[str]) -> int:
@@ -29,7 +32,7 @@ def main(arguments: list[str]) -> int:
         with ThreadPoolExecutor() as pool:
             for job in [pool.submit(programs.download), *(pool.submit(images.build, image) for image in wanted)]:
                 job.result()
-        return isolation.run([sys.executable, "-m", "pytest", *arguments], scratch=images.CACHE / "scratch")
+        return isolation.run([*_PYTEST, *arguments], scratch=images.CACHE / "scratch")
 
 
 sys.exit(main(sys.argv[1:]))

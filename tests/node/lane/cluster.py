@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.node.lane import images, programs
 from tests.node.lane.isolation import BRIDGE, NODE_ADDRESS, NODE_NAME, POD_NETWORK, SCRATCH
-from tests.node.lane.kubectl import Namespace, is_true, until
+from tests.node.lane.kubectl import COMMAND_SECONDS, Namespace, is_true, until
 from usher.api.quantity import to_amount
 from usher.sandbox.control_plane import API_SERVER, CONTROLLER_MANAGER, ControlPlane
 
@@ -108,7 +108,7 @@ class Cluster:
         """Put one of `images` on the node."""
         if image not in self._loaded:
             command = ["ctr", "--namespace=k8s.io", "images", "import", images.archive(image)]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, timeout=COMMAND_SECONDS)
             self._loaded.add(image)
         return image
 

@@ -12,6 +12,9 @@ from pathlib import Path
 
 from usher.api.names import Json
 
+# The longest that one command of a fixture or a test may take.
+COMMAND_SECONDS = 300
+
 
 def until(check: Callable, what: str, timeout: float = 120):
     """The first true result of `check`."""
@@ -40,8 +43,9 @@ class Namespace:
         return os.environ | {"KUBECONFIG": str(self.kubeconfig), "KUBECACHEDIR": str(self.kubeconfig.parent / "cache")}
 
     def kubectl(self, *arguments: str, input: str | None = None) -> str:
+        command = [self.program, *arguments]
         done = subprocess.run(
-            [self.program, *arguments], input=input, env=self.environment, capture_output=True, text=True
+            command, input=input, env=self.environment, capture_output=True, text=True, timeout=COMMAND_SECONDS
         )
         if done.returncode:
             raise RuntimeError(f"kubectl {' '.join(arguments)}: {done.stderr}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.node.lane.images import ROOT
-from tests.node.lane.kubectl import Namespace, is_true, until
+from tests.node.lane.kubectl import COMMAND_SECONDS, Namespace, is_true, until
 from usher.api.names import LEASE_NAME, Json
 from usher.sandbox import binaries
 
@@ -15,7 +15,8 @@ _PODS = "app.kubernetes.io/name=usher"
 def helm(namespace: Namespace, *arguments: str | Path, check: bool = True) -> subprocess.CompletedProcess:
     home = str(namespace.kubeconfig.parent / "helm")
     environment = namespace.environment | {f"HELM_{kind}_HOME": home for kind in ("CACHE", "CONFIG", "DATA")}
-    done = subprocess.run([binaries.helm(), *arguments], env=environment, capture_output=True, text=True)
+    command = [binaries.helm(), *arguments]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=COMMAND_SECONDS)
     assert not (check and done.returncode), done.stderr
     return done
 
