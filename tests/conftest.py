@@ -16,6 +16,9 @@ os.environ.setdefault("GOGC", "400")
 # The same goes for Python. This is the setting of the operator and the command.
 gc.set_threshold(20_000, 10, 10)
 
+# Many of those programs run at once. With several threads each, they spend more time on waking each other.
+os.environ.setdefault("GOMAXPROCS", "1")
+
 # A shell starts a background job with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

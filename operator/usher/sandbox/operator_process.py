@@ -43,19 +43,18 @@ class OperatorProcess:
         if self.running:
             raise SandboxError(f"{self.identity} is running already")
         self._run_starts_at = len(self.logs())
-        command: Sequence[str] = (
-            *(sys.executable, "-m", "usher", "run", "--identity", self.identity),
-            *("--health-port", str(self.health_port), "--metrics-port", str(self.metrics_port), *args),
-        )
-        self.process = self._processes.start(
-            self.identity, command, {**environment_for(self.kubeconfig), **(env or {})}
-        )
+        ports = "--health-port", str(self.health_port), "--metrics-port", str(self.metrics_port)
+        environment = {**environment_for(self.kubeconfig), **(env or {})}
+        self.process = self._start_usher(("run", "--identity", self.identity, *ports, *args), environment)
         if wait:
             try:
                 self.wait_until_ready()
             except SandboxError:
                 self.kill()
                 raise
+
+    def _start_usher(self, arguments: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        return self._processes.start(self.identity, (sys.executable, "-m", "usher", *arguments), environment)
 
     def wait_until_ready(self, timeout: float = _START_SECONDS) -> None:
         self.wait_for_line(lambda line: line["msg"] == "ready", "that it is ready", timeout)

@@ -52,10 +52,15 @@ class Processes:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                process_group=self._watchdog.pid,
+                process_group=self.group,
             )
         self._children = [*(other for other in self._children if other.poll() is None), child]
         return child
+
+    @property
+    def group(self) -> int:
+        """The process group whose members end with this process."""
+        return self._watchdog.pid
 
     def log(self, name: str) -> Path:
         return self.directory / f"{name}.log"

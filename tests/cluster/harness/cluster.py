@@ -2,12 +2,12 @@
 
 import asyncio
 import itertools
-import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from tests.cluster.harness import report
+from tests.cluster.harness.forked_usher import run_usher
 from usher.api import names
 from usher.kube import kinds
 from usher.kube.errors import ApiError, KubeError
@@ -16,6 +16,7 @@ from usher.sandbox.autoscaler import Autoscaler
 from usher.sandbox.cloud import Cloud
 from usher.sandbox.cluster import SimulatedCluster
 from usher.sandbox.operator_process import NAMESPACE
+from usher.sandbox.processes import environment_for
 
 CHART = Path(__file__).parents[3] / "charts" / "usher"
 TIMEOUT = 60
@@ -90,8 +91,8 @@ class Cluster(SimulatedCluster):
         self.create(binding)
         return self.control_plane.kubeconfig_for_user(user, groups, self.namespace)
 
-    def usher(self, *args, **options):
-        return self.run_program([sys.executable, "-m", "usher", *args], **options)
+    def usher(self, *args, stdin="", kubeconfig=None, env=None, timeout=180):
+        return run_usher(args, environment_for(kubeconfig or self.kubeconfig) | (env or {}), stdin, timeout)
 
     def status(self, kind, name, namespace=None):
         return (self.get(kind, name, namespace) or {}).get("status", {})

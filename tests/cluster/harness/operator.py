@@ -6,6 +6,7 @@ from contextlib import closing
 
 from tests.cluster.harness import report
 from tests.cluster.harness.audit import SERVICE_ACCOUNT
+from tests.cluster.harness.forked_usher import ForkedUsher
 from usher.api.names import LEASE_NAME
 from usher.kube.kinds import LEASES
 from usher.sandbox.operator_process import NAMESPACE, OperatorProcess
@@ -30,6 +31,10 @@ class Operator(OperatorProcess):
         self.health_port = free_port()
         self.metrics_port = free_port()
         super().start(*args, wait=wait, env=env)
+
+    def _start_usher(self, arguments, environment):
+        processes, output = self._processes, {"stdout": self.log_file, "stderr": self.log_file}
+        return ForkedUsher(arguments, environment, cwd=processes.directory, process_group=processes.group, **output)
 
     def restart(self, *args, **options):
         self.stop()
