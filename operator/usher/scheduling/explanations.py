@@ -82,12 +82,15 @@ def refresh_explanations(state: State, clock: Clock) -> None:
         return
     due = [group for group in state.waiting.classes.values() if _is_due_for_refresh(state, group, clock)]
     turns = MOST_REFRESHES - len(recent)
-    # A part of the turns always goes to the oldest, or they could be left out for ever.
-    oldest = dict.fromkeys(heapq.nsmallest(turns // _PART_FOR_OLDEST, due, key=attrgetter("refreshed_at")))
+    # A part of the turns goes to the oldest, or they could be left out for ever. A review may have only one turn, so
+    # the part is counted across reviews.
+    for_oldest = (state.refresh_count % _PART_FOR_OLDEST + turns) // _PART_FOR_OLDEST
+    oldest = dict.fromkeys(heapq.nsmallest(for_oldest, due, key=attrgetter("refreshed_at")))
     urgent = heapq.nsmallest(turns - len(oldest), (each for each in due if each not in oldest), key=_urgency)
     for group in (*urgent, *oldest):
         group.is_to_be_refreshed = True
         recent.append(clock.now)
+        state.refresh_count += 1
         state.active.activate(group)
     if len(recent) >= MOST_REFRESHES:
         clock.passed(recent[0] + REFRESH_SECONDS)

@@ -105,8 +105,9 @@ class State:
         self.to_position: dict[Entry, None] = {}
         self.to_rank: dict[Entry, None] = {}
         self.last_review = Review()
-        # The times of the latest refreshes of explanations.
+        # The times of the latest refreshes of explanations, and how many there have been in all.
         self.refreshes: deque[float] = deque()
+        self.refresh_count = 0
         self.maintenance_reviewed_at = -math.inf
 
         self.followed_waits = FollowedWaits()

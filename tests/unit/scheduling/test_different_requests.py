@@ -44,8 +44,9 @@ def test_only_so_many_are_explained_again_and_the_front_is_among_them():
     assert {each.explanation.changes.cluster for each in state.waiting.classes.values()} == {state.changes.cluster}
 
 
-def test_the_oldest_explanations_get_turns_however_many_are_more_urgent(mocker):
-    mocker.patch.object(explanations, "MOST_REFRESHES", 6)
+@pytest.mark.parametrize("turns", [6, 3])
+def test_the_oldest_explanations_get_turns_however_many_are_more_urgent(turns, mocker):
+    mocker.patch.object(explanations, "MOST_REFRESHES", turns)
     simulation = full_cluster(12)
     began = simulation.now
     for number in range(12):
