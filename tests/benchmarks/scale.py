@@ -54,13 +54,15 @@ def restart(env, name, running):
     """Kills the operator, starts it again, and waits until it has placed a new session with this name."""
     # An installed operator has its bytecode, which a clone lacks if Python is told not to write any.
     compileall.compile_dir(usher.__path__[0], quiet=1)
+    cpu_before = env.cpu_by_process() | {"operator": 0}
     env.operator.kill()
     began = time.monotonic()
     env.start_operator()
     figures = {"restart, s until all is listed": time.monotonic() - began}
     env.time_to_bound(session(name), 1)
     figures["restart, s until a new request is bound"] = time.monotonic() - began
-    figures["restart, the operator's CPU s until then"] = env.cpu_by_process()["operator"]
+    for process, cpu in env.cpu_by_process().items():
+        figures[f"restart, CPU s until then: {process}"] = cpu - cpu_before[process]
     env.check_sessions(running + 1)
     return figures | {"restart, writes": env.writes(), "restart, peak memory, MB": env.megabytes()}
 

@@ -24,6 +24,7 @@ from usher.model.pods.volumes import PodVolumes, read_pod_volumes
 
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _NO_LABELS: Labels = {}
+_NO_EXTENDED_RESOURCES: Mapping[str, Resources] = {}
 
 
 class HostPort(NamedTuple):
@@ -88,7 +89,7 @@ class Profile(NamedTuple):
     pod_affinity: tuple[PodAffinityTerm, ...] = ()
     spread: tuple[SpreadConstraint, ...] = ()
     # These are the extended resources of each container that has any, by the container's name.
-    extended_resources: Mapping[str, Resources] = {}
+    extended_resources: Mapping[str, Resources] = _NO_EXTENDED_RESOURCES
 
     @property
     def has_resource_claims(self) -> bool:
@@ -137,7 +138,7 @@ def read_profile(pod: Json, namespace: str) -> Profile:
         read_tolerations(spec.get("tolerations")),
         pod_affinity=read_terms((spec.get("affinity") or {}).get("podAffinity"), namespace),
         spread=read_spread_constraints(spec),
-        extended_resources=extended_resources(spec),
+        extended_resources=extended_resources(spec) or _NO_EXTENDED_RESOURCES,
     )
 
 

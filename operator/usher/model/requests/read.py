@@ -247,7 +247,7 @@ def _requirement(
     requirement = Requirement(
         name,
         replicas,
-        candidates,
+        shared(candidates),
         shared(requested),
         template,
         estimate(template, namespace),

@@ -12,6 +12,7 @@ from usher.api import names
 from usher.api.fields import seconds
 from usher.api.names import Json
 from usher.api.requests import RequestSpec, ServerSpec, SessionSpec
+from usher.api.shared_values import shared
 from usher.api.status import Requested
 from usher.model.pods.footprint import Profile
 from usher.model.pods.occupant import Requester
@@ -135,7 +136,7 @@ class Requirement:
     chain: tuple[str, ...] = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "chain", tuple(candidate.name for candidate in self.candidates))
+        object.__setattr__(self, "chain", shared(tuple(candidate.name for candidate in self.candidates)))
 
     @property
     def own_template(self) -> Template:

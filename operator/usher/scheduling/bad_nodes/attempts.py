@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
+from usher.api.shared_values import shared
 from usher.api.status import Evidence, RequestStatus
 from usher.model.requests.request import Request
 from usher.model.requests.workload import program_of, workload_of
@@ -44,7 +45,7 @@ class Attempts:
         assigned = [each.assigned for each in status.requirements if each.assigned]
         node = self._snapshot.node(assigned[0].nodes[0]) if assigned and assigned[0].nodes else None
         models = sorted({each.accelerator for each in assigned})
-        return workload_of(request), " ".join([*models, node.architecture if node else ""])
+        return workload_of(request), shared(" ".join([*models, node.architecture if node else ""]))
 
     def begin(self, entry: Entry) -> None:
         key = self.key_of[entry] = self.key(entry.request, entry.status)

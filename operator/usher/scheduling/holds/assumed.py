@@ -3,7 +3,7 @@
 A place is assumed when it is decided. It is confirmed when its pod appears, and forgotten when no status names it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from usher.api.status import MAX_PODS, RequestStatus, RequirementStatus
 from usher.lifecycle.attempt import unfinished
@@ -21,15 +21,19 @@ _Places = tuple[int | None, tuple[RequirementStatus, ...]]
 
 
 def update_assumed_pods(entry: Entry, snapshot: Snapshot, pods: Pods, changes: Changes) -> None:
-    places, provisioning = list(_named_places(entry)), entry.status.provisioning
+    provisioning, groups = entry.status.provisioning, _placed_groups(entry)
+    places = tuple(_named_places(entry))
     # The pools count too, because the same places can be ordered from another pool.
-    source = (places, provisioning.pools if provisioning else None, _placed_groups(entry))
+    source = (places, provisioning.pools if provisioning else None, groups)
     if source == entry.assumed_from:
         return
     # This is set first, so that a bug in what follows is met once and not again while it is being handled.
     entry.assumed_from = source
-    find = _places_of_group if entry.request.is_as_written else _pods_to_come
-    before, wanted = entry.assumed, {each.key: each for each in find(entry, places, pods, snapshot.catalog)}
+    if entry.request.is_as_written:
+        found = _places_of_group(entry, groups, pods, snapshot.catalog)
+    else:
+        found = _pods_to_come(entry, places, pods, snapshot.catalog)
+    before, wanted = entry.assumed, {each.key: each for each in found}
     entry.assumed, entry.admitted = wanted, entry.admitted if wanted else None
     released = [key for key, occupant in before.items() if wanted.get(key) != occupant]
     for key in released:
@@ -58,7 +62,7 @@ def _named_places(entry: Entry) -> Iterator[_Places]:
         yield None, status.held
 
 
-def _pods_to_come(entry: Entry, places: list[_Places], pods: Pods, catalog: Catalog) -> Iterator[Occupant]:
+def _pods_to_come(entry: Entry, places: Sequence[_Places], pods: Pods, catalog: Catalog) -> Iterator[Occupant]:
     request, existing = entry.request, pods.of(entry.request)
     if entry.admitted and entry.admitted.hashes.pods == request.hashes.pods:
         request = entry.admitted
@@ -78,19 +82,19 @@ def _pods_to_come(entry: Entry, places: list[_Places], pods: Pods, catalog: Cata
                     yield occupant
 
 
-def _placed_groups(entry: Entry) -> list[RequestStatus]:
+def _placed_groups(entry: Entry) -> tuple[RequestStatus, ...]:
     """Newest first. A pod group can have places without pods for as long as it runs."""
     statuses = (entry.status, entry.being_written, entry.stored) if entry.status.group else ()
-    return [each for each in statuses if each and each.phase in ("Starting", "Running")]
+    return tuple(each for each in statuses if each and each.phase in ("Starting", "Running"))
 
 
-def _places_of_group(entry: Entry, places: list[_Places], pods: Pods, catalog: Catalog) -> Iterator[Occupant]:
+def _places_of_group(entry: Entry, placed: Sequence[RequestStatus], pods: Pods, catalog: Catalog) -> Iterator[Occupant]:
     """Yields an assumed pod for each place whose pod is still gated, or is to be replaced.
 
     Of a status that has been overtaken, only the gated pods count, which another operator would go on to release.
     """
     request, seen = entry.request, set[str]()
-    for age, status in enumerate(_placed_groups(entry)):
+    for age, status in enumerate(placed):
         # Once the newest status is stored, the same object is listed twice.
         is_newest = age == 0 and status is entry.status
         untaken: dict[int, Place] = {}
