@@ -75,6 +75,24 @@ def test_a_request_that_needs_busy_nodes_and_new_ones_reserves_the_busy_ones(clu
     wait_for_placeholders(cluster)
 
 
+def test_a_restart_on_a_shared_cluster_leaves_the_keep_node_pods_alone(cluster, operator, proxy):
+    reserve_after(cluster, "1s", pools=[pool(maxNodes=2)], sharing={"preemption": "Reclaim"})
+    cluster.add_node("old", gpu=H100, gpus=8, labels=pool()["labels"])
+    ask(cluster, session("half-done", {"replicas": 2, "accelerator": accelerator("H100")}), phase="Running")
+    cluster.faults.end_pod(cluster.pods("half-done")[0])
+    ask(cluster, whole_nodes("train", 2), reservedSince=bool)
+    wait_for_placeholders(cluster, keepers=1)
+
+    operator.kill()
+    proxy.calls.clear()
+    # The ended pod is then news to a request that is already known, so the first cycle stops early.
+    proxy.delay(1, verb="list", resource="pods")
+    operator.start()
+    ask(cluster, large("never", 16), feasible=False)
+    wait_for_placeholders(cluster, keepers=1)
+    assert proxy.seen(verb="delete", resource="pods") == []
+
+
 def test_when_the_queue_moves_few_statuses_are_written(cluster, operator, proxy):
     cluster.add_node("only", gpu=H100, gpus=1)
     occupy(cluster, "only", gpus=1)

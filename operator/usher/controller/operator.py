@@ -147,9 +147,6 @@ class Operator:
             await self._scheduler.until_due()
             await self._usage_store.load_if_needed()
             self._run_cycle()
-            # Nothing is awaited in between, because another pod could end meanwhile.
-            if self._scheduler.state.has_stopped_early:
-                self._run_cycle()
 
     def _run_cycle(self) -> None:
         cycle = self._scheduler.run_cycle()
@@ -167,6 +164,10 @@ class Operator:
         self._home_claims.start(cycle.home_claims)
         self._explainer.add(cycle.to_explain)
         self._bad_node_announcer.after_cycle(cycle.time)
+        # A cycle that stopped for ended work has left its other steps to the next. That one runs before anything else
+        # can happen, such as the end of another pod.
+        if self._scheduler.state.has_stopped_early:
+            self._run_cycle()
 
     def _report_error(self, error: CycleError) -> None:
         if error.request and error.is_paused and (record := self._statuses.records.get(error.request.uid)):
