@@ -11,13 +11,12 @@ os.environ["KUBECONFIG"] = os.devnull
 for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
     os.environ.pop(name, None)
 
-# Kubernetes' programs spend much of their time collecting garbage. More memory for them makes the tests quicker.
+# Many of Kubernetes' programs run at once. With several threads each, they would spend more time on waking each other.
+os.environ.setdefault("GOMAXPROCS", "1")
+# They also spend much of their time collecting garbage. More memory for them makes the tests quicker.
 os.environ.setdefault("GOGC", "400")
 # The same goes for Python. This is the setting of the operator and the command.
 gc.set_threshold(20_000, 10, 10)
-
-# Many of those programs run at once. With several threads each, they spend more time on waking each other.
-os.environ.setdefault("GOMAXPROCS", "1")
 
 # A shell starts a background job with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -53,7 +53,9 @@ def test_from_why_through_fix_to_a_lost_node(cluster, operator):
     assert "-     replicas: 3\n+     replicas: 2\n" in unasked.stdout
     assert "add --yes" in unasked.stdout
 
-    fixed = cluster.usher("fix", "bs/train", "1", "-o", "json", stdin="Y\r\n", kubeconfig=alice)
+    # A thread reads the answer, which must not disturb the exit of a real interpreter.
+    fix = [sys.executable, "-m", "usher", "fix", "bs/train", "1", "-o", "json"]
+    fixed = cluster.run_program(fix, stdin="Y\r\n", kubeconfig=alice)
     result = json.loads(fixed.stdout)
     assert (fixed.returncode, result["applied"], result["status"]["outcome"]) == (0, True, "Assigned")
     cluster.wait_for_status("bs", "train", phase="Running")

@@ -1,7 +1,6 @@
 """The fixtures of the real-kubelet tests. `tests/node/lane/__init__.py` shows their use."""
 
 import itertools
-import subprocess
 from contextlib import suppress
 
 import pytest
@@ -116,6 +115,6 @@ def pytest_runtest_makereport(item):
             "requests": "get serverassignments,batchsessions --all-namespaces --output=yaml",
             "operator": "logs --namespace=usher-system --selector=app.kubernetes.io/name=usher --tail=40",
         }.items():
-            with suppress(RuntimeError, subprocess.TimeoutExpired):
-                report.sections.append((title, lane.admin.kubectl(*arguments.split())))
+            with suppress(RuntimeError):
+                report.sections.append((title, lane.admin.kubectl(*arguments.split(), "--request-timeout=20s")))
     return report

@@ -35,7 +35,7 @@ def updated_conditions(
     return tuple(conditions)
 
 
-# Requests that become ready in the same second share that condition, which saves memory in a burst.
+# Equal conditions, as of requests that become ready in the same second, are one object. That saves memory in a burst.
 @lru_cache(maxsize=256)
 def _condition(implied: Implied, since: float, generation: int) -> Condition:
     kind, holds, reason, message = implied

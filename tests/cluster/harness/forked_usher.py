@@ -1,16 +1,20 @@
 """Runs `usher` in a fork of a process that has imported it and done nothing else.
 
-The tests start the operator and the command some hundred times, and most of a start goes to the imports. A fork is
-still a process of its own, with its own signals, streams and exit code. The tutorials, the demo, the chaos run and the
-real-kubelet tests start `usher` afresh.
+The tests start the operator and the command hundreds of times, and most of a start goes to the imports. A fork is
+still a process of its own, with its own signals, streams and exit code.
+
+It cannot show a fault in the imports or at the interpreter's exit, its streams are files and not pipes, and all forks
+have one hash seed. So the tutorials, the demo, the chaos run and the real-kubelet tests start `usher` afresh.
 """
 
 import gc
-import multiprocessing
+import multiprocessing.connection
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +28,10 @@ def _modules_of(*packages):
 
 
 _CONTEXT = multiprocessing.get_context("forkserver")
+# Each fork imports the main script again, which is pytest's.
+_CONTEXT.set_forkserver_preload(["pytest", *_modules_of("cli", "client", "controller")])
+# An exit code can be read only once, and starting one process polls all the others.
+_POLLING = threading.Lock()
 
 
 class ForkedUsher:
@@ -31,21 +39,22 @@ class ForkedUsher:
 
     def __init__(self, arguments, environment, *, stdin=os.devnull, stdout, stderr, cwd=".", process_group=None):
         self.args = ["usher", *map(str, arguments)]
-        _CONTEXT.set_forkserver_preload(_modules_of("cli", "client", "controller"))
         settings = self.args, environment, (stdin, stdout, stderr), cwd, process_group
         self._process = _CONTEXT.Process(target=_become_usher, args=settings, daemon=True)
-        self._process.start()
+        with _POLLING:
+            self._process.start()
         self.pid = self._process.pid
 
     @property
     def returncode(self):
-        return self._process.exitcode
+        with _POLLING:
+            return self._process.exitcode
 
     def poll(self):
         return self.returncode
 
     def wait(self, timeout=None):
-        self._process.join(timeout)
+        multiprocessing.connection.wait([self._process.sentinel], timeout)
         if self.returncode is None:
             raise subprocess.TimeoutExpired(self.args, timeout)
         return self.returncode
@@ -56,7 +65,7 @@ class ForkedUsher:
                 os.kill(self.pid, number)
 
     def kill(self):
-        self._process.kill()
+        self.send_signal(signal.SIGKILL)
 
 
 def run_usher(arguments, environment, stdin, timeout):

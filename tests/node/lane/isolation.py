@@ -26,9 +26,9 @@ _NAMESPACES = ("--pid", "--fork", "--kill-child", "--mount-proc", "--mount", "--
 _DIES_WITH_US = ("setpriv", "--pdeathsig=KILL")
 # No namespace covers these, and the kubelet sets them unless it finds these values.
 _KERNEL_SETTINGS = {"vm/overcommit_memory": 1, "kernel/panic": 10, "kernel/panic_on_oops": 1}
-# By default, all the processes of a cgroup together get as much of a busy CPU as one thread outside it. These settings
-# of cgroup versions 1 and 2 make that four threads, or the node would starve while the other tests run.
-_CPU_WEIGHTS = {"cpu.shares": 4 * 1024, "cpu.weight": 4 * 100}
+# With version 1 of cgroups, all the processes of a cgroup together get as much of a busy CPU as one thread beside it.
+# This makes it four threads, or the node would starve while the other tests run.
+_CPU_SHARES = 4 * 1024
 
 
 class _Hierarchy(NamedTuple):
@@ -94,9 +94,8 @@ def _own_cgroups() -> Iterator[list[Path]]:
             cgroup = parent / "usher-lane"
             cgroup.mkdir(exist_ok=True)
             cgroups.append(cgroup)
-            for setting, value in _CPU_WEIGHTS.items():
-                if (cgroup / setting).exists():
-                    (cgroup / setting).write_text(str(value))
+            if "cpu" in controllers.split(","):
+                (cgroup / "cpu.shares").write_text(str(_CPU_SHARES))
             if "cpuset" in controllers.split(","):
                 for setting in ("cpuset.cpus", "cpuset.mems"):
                     (cgroup / setting).write_text((parent / setting).read_text())
