@@ -81,6 +81,16 @@ def test_a_delete_by_uid_spares_a_namesake(cluster, run):
     assert cluster.get(CONFIG_MAPS, "c")
 
 
+def test_a_delete_that_another_overtakes_returns_no_pod_without_a_version(cluster, run):
+    async def delete_at_once(name):
+        return await asyncio.gather(*(cluster.api.delete(kinds.PODS, name, cluster.namespace, grace=0) for _ in "abc"))
+
+    # A delete is overtaken halfway in about every second try.
+    for each in cluster.create_all(pod(f"p{number}", node="none") for number in range(20)):
+        replies = filter(None, run(delete_at_once(each["metadata"]["name"])))
+        assert {"resourceVersion" in reply["metadata"] for reply in replies} == {True}
+
+
 def test_an_odd_name_addresses_nothing_else(cluster, run):
     run(cluster.api.create(CONFIG_MAPS, config_map(cluster, "c")))
     for name in ("", ".", "..", "../configmaps/c", "c?x=1", "c#"):

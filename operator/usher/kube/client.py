@@ -104,11 +104,14 @@ class Api:
         if grace is not None:
             options["gracePeriodSeconds"] = grace
         try:
-            return await self.call("DELETE", _path(kind, namespace, name), options)
+            reply = await self.call("DELETE", _path(kind, namespace, name), options)
         except ApiError as error:
             if error.status == 404 or (uid and error.status == 409):
                 return None
             raise
+        # If another delete overtakes this one, the API server answers with its last copy, which has no version.
+        is_overtaken = reply.get("kind") == kind.name and "resourceVersion" not in reply["metadata"]
+        return None if is_overtaken else reply
 
     async def watch(
         self, kind: Kind, namespace: str | None = None, *, seconds: int = 300, **params: str
