@@ -42,6 +42,7 @@ from usher.kube import backoff, kinds
 from usher.kube.client import Api
 from usher.kube.errors import KubeError
 from usher.planning.inventory import inventory
+from usher.scheduling.cycle import Cycle
 from usher.scheduling.errors import CycleError
 
 logger = logging.getLogger(__name__)
@@ -149,7 +150,13 @@ class Operator:
             self._run_cycle()
 
     def _run_cycle(self) -> None:
-        cycle = self._scheduler.run_cycle()
+        self._hand_out(self._scheduler.run_cycle())
+        # A cycle that stopped for ended work has left its other steps to the next. That one runs before anything else
+        # can happen, such as the end of another pod.
+        if self._scheduler.state.has_stopped_early:
+            self._hand_out(self._scheduler.run_cycle())
+
+    def _hand_out(self, cycle: Cycle) -> None:
         for error in cycle.errors:
             self._report_error(error)
         while skipped := self._scheduler.state.skipped_slices:
@@ -164,10 +171,6 @@ class Operator:
         self._home_claims.start(cycle.home_claims)
         self._explainer.add(cycle.to_explain)
         self._bad_node_announcer.after_cycle(cycle.time)
-        # A cycle that stopped for ended work has left its other steps to the next. That one runs before anything else
-        # can happen, such as the end of another pod.
-        if self._scheduler.state.has_stopped_early:
-            self._run_cycle()
 
     def _report_error(self, error: CycleError) -> None:
         if error.request and error.is_paused and (record := self._statuses.records.get(error.request.uid)):

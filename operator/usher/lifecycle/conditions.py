@@ -1,9 +1,9 @@
 """The conditions that a status implies, as kstatus reads them."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from usher.api.fields import Condition
+from usher.api.shared_values import shared
 from usher.api.status import RequestStatus
 from usher.lifecycle.prerequisites import reason_for_waiting
 from usher.lifecycle.retries import keeps_being_rejected
@@ -30,23 +30,17 @@ def updated_conditions(
         if unmoved and (unmoved.reason, unmoved.message, unmoved.observed_generation) == (reason, message, generation):
             conditions.append(unmoved)
             continue
-        since = unmoved.last_transition_time if unmoved else int(now)
-        conditions.append(_condition((kind, holds, reason, message), since, generation))
+        condition = Condition(
+            type=kind,
+            status="True" if holds else "False",
+            reason=reason,
+            message=message,
+            last_transition_time=unmoved.last_transition_time if unmoved else int(now),
+            observed_generation=generation,
+        )
+        # Requests that become ready in the same second have equal conditions.
+        conditions.append(shared(condition))
     return tuple(conditions)
-
-
-# Equal conditions, as of requests that become ready in the same second, are one object. That saves memory in a burst.
-@lru_cache(maxsize=256)
-def _condition(implied: Implied, since: float, generation: int) -> Condition:
-    kind, holds, reason, message = implied
-    return Condition(
-        type=kind,
-        status="True" if holds else "False",
-        reason=reason,
-        message=message,
-        last_transition_time=since,
-        observed_generation=generation,
-    )
 
 
 def _implied(status: RequestStatus, ready: bool) -> list[Implied]:
